@@ -1,6 +1,7 @@
 """What all benchmarks share: one server, its users, and the way to print a figure."""
 
 import os
+import secrets
 import time
 from collections.abc import Callable
 from itertools import count
@@ -18,18 +19,20 @@ from devtools.server import Member, Server
 class Bench:
     def __init__(self, folder: Path, real_data: Path | None) -> None:
         self.folder, self.real_data = folder, real_data
+        folder.mkdir(parents=True, exist_ok=True)
+        self._run = secrets.token_hex(3)  # A kept folder has earlier runs' names.
         # Workers would prepare tiles in the background, on cores that are being measured.
         self.server = Server(folder / "data", ["--no-workers"])
-        self.admin = self.server.admin()
+        self.admin = self.server.admin(f"admin {self._run}")
         self._numbers = count(1)
         os.environ["COVERSLIP_DATA"] = str(self.server.data)
         load_django()
 
     def project(self) -> int:
-        return int(self.admin.post("projects/", {"name": f"P{next(self._numbers)}"})["id"])
+        return int(self.admin.post("projects/", {"name": f"P{next(self._numbers)} {self._run}"})["id"])
 
     def member(self, project: int, role: str = "owner") -> Member:
-        return self.server.member(self.admin, project, f"{role} {next(self._numbers)}", role)
+        return self.server.member(self.admin, project, f"{role} {next(self._numbers)} {self._run}", role)
 
     def slide_file(self, grid: int, codec: Codec = "jpeg", *, profile: bool = False) -> Path:
         return composed_slide(self.real_data, grid, codec, profile)

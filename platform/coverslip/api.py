@@ -110,13 +110,13 @@ class View(APIView):
         return cast(User, self.request.user)
 
     def body(self, shape: type[Shape]) -> Shape:
-        return _validated(shape, self.request.data)
+        return validated(shape, self.request.data)
 
     def query(self, shape: type[Shape]) -> Shape:
-        return _validated(shape, self.request.query_params.dict())
+        return validated(shape, self.request.query_params.dict())
 
 
-def _validated(shape: type[Shape], data: Any) -> Shape:
+def validated(shape: type[Shape], data: Any) -> Shape:
     serializer = serializer_for(cast(type, shape))(data=data)
     serializer.is_valid(raise_exception=True)
     return cast(Shape, serializer.validated_data)

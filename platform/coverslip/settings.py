@@ -58,6 +58,7 @@ OWN_APPS = [
     "coverslip_annotations.regions",
     "coverslip_annotations.studies",
     "coverslip_inference.runs",
+    "coverslip_inference.detections",
     "coverslip_inference.review",
 ]
 INSTALLED_APPS = [
@@ -103,6 +104,11 @@ JOB_HANDLERS = {
     "import": "coverslip_annotations.regions.importing.import_job",
     "train": "coverslip_inference.runs.tasks.train_job",
     "predict": "coverslip_inference.runs.tasks.predict_job",
+    "import-model": "coverslip_inference.runs.tasks.check_import_job",
+    "detect": "coverslip_inference.detections.tasks.detect_job",
+    "import-predictions": "coverslip_inference.review.importing.import_job",
+    "learn-again": "coverslip_inference.review.tasks.learn_again_job",
+    "read-study": "coverslip_inference.review.tasks.read_study_job",
     "evaluate": "coverslip_inference.review.tasks.evaluate_job",
     "demo": "coverslip_inference.demo.filling.demo_job",
 }
@@ -150,6 +156,7 @@ LOGGING = {
         "django.request": {"level": "ERROR"},
         "tifffile": {"level": "CRITICAL"},
         "large_image": {"propagate": False},
+        "timm": {"level": "ERROR"},
         "huggingface_hub": {"level": "ERROR"},
     },
 }

@@ -5,8 +5,8 @@ from drf_spectacular.views import SpectacularAPIView
 
 from coverslip import pages
 
-# The demo has a route but no models, so it is no app.
-APPS_WITH_ROUTES = [*settings.OWN_APPS, "coverslip_inference.demo"]
+# These two have routes but no tables, so they are no apps.
+APPS_WITH_ROUTES = [*settings.OWN_APPS, "coverslip_inference.tumours", "coverslip_inference.demo"]
 
 urlpatterns = [
     path("healthz", pages.health),

@@ -15,7 +15,7 @@ from coverslip_annotations.formats import shapes
 from coverslip_annotations.formats.collector import UNBUILT, Collector
 from coverslip_annotations.formats.keyhole import keyhole_outline
 from coverslip_annotations.formats.model import Annotation, RaterVote, Slides
-from coverslip_annotations.formats.values import as_list, as_object, as_text
+from coverslip_annotations.formats.values import as_list, as_object, as_score, as_text
 from coverslip_annotations.geometry import as_numbers, repair_imported
 
 NO_LABEL = "(no label)"
@@ -46,6 +46,7 @@ def read(document: Record, format: str | None, collector: Collector) -> str:
             label=None if label == NO_LABEL else label,
             votes=_votes(record, categories, collector),
             image=image["file_name"],
+            score=as_score(record),
         )
         box = None if record.get("segmentation") else _Box(place, _bbox(record), record, image)
         entries.append((place, record, annotation, box))

@@ -11,7 +11,7 @@ from coverslip.errors import BadInput
 from coverslip_annotations.formats import colours
 from coverslip_annotations.formats.collector import UNBUILT, Collector
 from coverslip_annotations.formats.model import Annotation, RaterVote
-from coverslip_annotations.formats.values import as_list, as_object, as_text
+from coverslip_annotations.formats.values import as_list, as_object, as_score, as_text
 from coverslip_annotations.geometry import from_geojson
 
 MAX_CHILD_DEPTH = 64
@@ -41,6 +41,8 @@ def feature_properties(annotation: Annotation) -> dict[str, Any]:
             "votes": [{"rater": vote.rater, "label": vote.label} for vote in annotation.votes],
             "complete_area": annotation.is_complete_area,
         }
+    if annotation.proposed_by:
+        properties.setdefault("coverslip", {})["proposed_by"] = annotation.proposed_by
     return properties
 
 
@@ -83,6 +85,9 @@ def _described(feature: dict[str, Any]) -> Annotation:
         # Before 0.4, QuPath's id is the object's Java class.
         id=identifier if identifier and not identifier.endswith("Object") else None,
     )
+    annotation.score = as_score(
+        properties, properties.get("measurements"), properties.get("classification")
+    )
     if "coverslip" in properties:
         _add_details(annotation, as_object(properties["coverslip"], "coverslip"))
     return annotation
@@ -114,6 +119,7 @@ def _add_details(annotation: Annotation, details: dict[str, Any]) -> None:
     if details.get("complete_area") not in (None, True, False):
         raise BadInput("Expected true or false for complete_area.")
     annotation.is_complete_area = bool(details.get("complete_area"))
+    annotation.proposed_by = as_text(details.get("proposed_by"), "proposed_by")
 
 
 def write(annotations: Sequence[Annotation], out: BinaryIO) -> None:

@@ -27,6 +27,10 @@ class Annotation:
     is_complete_area: bool = False
     """Not a lesion, but the mark that this area is completely labelled for the label."""
     id: str | None = None
+    proposed_by: str = ""
+    """The model whose prediction a person accepted as this shape."""
+    score: float | None = None
+    """A prediction's, where the file gives one."""
 
 
 @dataclass

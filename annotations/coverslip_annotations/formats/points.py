@@ -1,6 +1,7 @@
 """Tables of points, with a header or as bare pairs of numbers. Errors name the file themselves."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from coverslip import tables
@@ -9,6 +10,7 @@ from coverslip.tables import Row, Table
 from coverslip_annotations.formats import shapes
 from coverslip_annotations.formats.collector import UNBUILT, Collector
 from coverslip_annotations.formats.model import Annotation
+from coverslip_annotations.formats.values import SCORE_NAMES
 from coverslip_annotations.geometry import MAX_COORDINATE
 
 COLUMN_ORDERS = {"points-xy": ["x", "y", "label"], "points-yx": ["y", "x", "label"]}
@@ -22,6 +24,7 @@ def read(path: Path, format: str | None, collector: Collector) -> str:
     format, table = _table(path, format)
     x, y = table.require("x"), table.require("y")
     file, label = table.find(*FILE_COLUMNS), table.find(*LABEL_COLUMNS)
+    score = table.find(*SCORE_NAMES)
     for row in table.rows:
         collector.place = f"line {row.line}"
         image = row.cells[file] if file else ""
@@ -34,6 +37,9 @@ def read(path: Path, format: str | None, collector: Collector) -> str:
             raise BadInput(collector.locate(f"A coordinate is beyond ±{MAX_COORDINATE:,.0f}."))
         name = row.cells[label] if label else ""
         annotation = Annotation(UNBUILT, name or None, image=image or None)
+        if score:
+            with suppress(BadInput):  # Only predictions need it, and they say so if it is missing.
+                annotation.score = table.number(row, score)
         collector.add(shapes.points([position]), annotation)
     return format
 

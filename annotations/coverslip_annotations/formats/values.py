@@ -7,6 +7,8 @@ from coverslip.errors import BadInput
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
+SCORE_NAMES = ("score", "probability", "confidence", "prob")
+
 
 def as_object(value: object, what: str) -> dict[str, Any]:
     if isinstance(value, dict):
@@ -33,3 +35,12 @@ def as_text(value: object, what: str) -> str:
     if _UNSTORABLE.search(text):
         raise BadInput(f"There is a character in {what} that is not text.")
     return text
+
+
+def as_score(*records: object) -> float | None:
+    """The first number under a name that a prediction's score goes by."""
+    for record in records:
+        for name, value in record.items() if isinstance(record, dict) else ():
+            if name.casefold() in SCORE_NAMES and type(value) in (int, float):
+                return float(value)
+    return None

@@ -98,6 +98,8 @@ def _commit(
         shape = current.get(uid) or Shape(slide=slide, uid=uid, author=user)
         if annotation:
             _fill(shape, annotation, labels)
+            if annotation.proposed_by:
+                shape.origin = Shape.Origin.MODEL
         shape.is_deleted = annotation is None
         shape.version, shape.sequence = write.id, sheet.sequence
         shape.editor, shape.edited_at = user, timezone.now()

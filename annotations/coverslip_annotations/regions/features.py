@@ -30,16 +30,16 @@ def kind_of(annotation: Annotation, dimension: int) -> Shape.Kind:
 
 
 def details_of(annotation: Annotation) -> Details:
-    if not (
-        annotation.name or annotation.fields or annotation.votes or annotation.is_complete_area
-    ):
-        return None
     details = {
         "name": annotation.name,
         "fields": annotation.fields,
         "votes": [asdict(vote) for vote in annotation.votes],
         "is_complete_area": annotation.is_complete_area,
     }
+    if annotation.proposed_by:
+        details["proposed_by"] = annotation.proposed_by
+    if not any(details.values()):
+        return None
     if len(orjson.dumps(details)) > MAX_DETAILS_BYTES:
         raise BadInput(
             f"A shape's name and fields may have {MAX_DETAILS_BYTES // 1000} kB at most."

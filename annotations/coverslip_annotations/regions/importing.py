@@ -31,6 +31,7 @@ from coverslip.slides.matching import SlideMatcher
 from coverslip.slides.models import Slide
 from coverslip.slides.reading.reader import SlideReader
 from coverslip.tables import fold
+from coverslip.words import count
 from coverslip_annotations.formats import Annotation, Reading, SlideFrame, read_annotations
 from coverslip_annotations.formats.importing import garbage_collector_paused
 from coverslip_annotations.regions import features, sheets
@@ -161,7 +162,7 @@ class Import:
             except BadInput as error:
                 if annotations:
                     reason = f"drawn on '{image}'." if self.chosen else error
-                    report.skipped.append(f"{_shapes(len(annotations))} left out: {reason}")
+                    report.skipped.append(f"{count(len(annotations), 'shape')} left out: {reason}")
                 continue
             if named.setdefault(slide, image).casefold() != image.casefold():
                 raise BadInput(
@@ -239,14 +240,12 @@ def _on_slide(
     inside = (left >= 0) & (top >= 0) & (right <= slide.width) & (bottom <= slide.height)
     if off := int((~touches).sum()):
         report.off_slide += off
-        report.skipped.append(f"Off {slide.name}, and left out: {_shapes(off)}.")
+        report.skipped.append(f"Off {slide.name}, and left out: {count(off, 'shape')}.")
     if jutting := int((touches & ~inside).sum()):
-        report.skipped.append(f"Partly off {slide.name}, and kept whole: {_shapes(jutting)}.")
+        report.skipped.append(
+            f"Partly off {slide.name}, and kept whole: {count(jutting, 'shape')}."
+        )
     return list(compress(annotations, touches))
-
-
-def _shapes(count: int) -> str:
-    return "1 shape" if count == 1 else f"{count:,} shapes"
 
 
 def _as_stored(annotations: list[Annotation]) -> Iterator[tuple[Annotation, str, str]]:

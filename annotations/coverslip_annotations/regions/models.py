@@ -94,6 +94,7 @@ class Shape(ShapeState):
     class Origin(models.TextChoices):
         DRAWN = "drawn"
         IMPORTED = "imported"
+        MODEL = "model"
 
     slide = models.ForeignKey(Slide, models.CASCADE, related_name="shapes", db_index=False)
     uid = models.UUIDField()

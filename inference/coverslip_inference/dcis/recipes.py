@@ -1,66 +1,46 @@
-"""The settings of a training run. No torch here: the web process reads them too."""
+"""The tumour recipes' settings. No torch here: the web process reads them too."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from coverslip.errors import BadInput
+from coverslip_inference.learning.settings import PatientSettings, Settings, between, one_of
 from coverslip_inference.tiling.tissue import TissueRule
 
-LESIONS = ("DCIS", "IDC")  # the network's outputs, in order
-CLASSES = (*LESIONS, "benign")
-SMALL_ENCODER = "small"
+PAPER_ENCODER = "tf_efficientnet_b1.ns_jft_in1k"
+SCANNING_ENCODER = "mobilenetv3_large_100.ra_in1k"
+SECOND_ENCODER = "vit_small_patch14_dinov2.lvd142m"
+NO_ENCODER = "none"
+RNN_RECIPE = "ws-x10-rnn"
 
 
-@dataclass(frozen=True)
-class Recipe:
-    mpp: float
-    # A timm name, or SMALL_ENCODER: a few layers that learn from scratch and need no download.
-    encoder: str = "tf_efficientnet_b1.ns_jft_in1k"
-    tissue: TissueRule = "stain"
-    tiles_per_slide: int = 4
-    tiles_per_round: int = 256
-    batch_size: int = 32
-    learning_rate: float = 0.001
-    patience: int = 10
-    max_epochs: int = 200
-    max_minutes: float = 10_080
-    seed: int = 0
+@dataclass(frozen=True, kw_only=True)
+class PaperRecipe(PatientSettings):
+    tissue: TissueRule = one_of("stain", "otsu")
+    tiles_per_slide: int = between(1, 256, 4)
+    tiles_per_round: int = between(1, 8192, 256)
 
 
-RECIPES = {"ws-x10": Recipe(mpp=1.0), "ws-x5": Recipe(mpp=2.0)}
-RANGES = {
-    "mpp": (0.1, 16),
-    "tiles_per_slide": (1, 256),
-    "tiles_per_round": (1, 8192),
-    "batch_size": (2, 512),
-    "learning_rate": (1e-7, 1),
-    "patience": (1, 1000),
-    "max_epochs": (1, 10_000),
-    "max_minutes": (0.01, 100_000),
-    "seed": (0, 2**31),
+@dataclass(frozen=True, kw_only=True)
+class DcisRecipe(Settings):
+    # Diagnoses from the harmless one to the gravest, with commas. Empty: the project's own.
+    classes: str = ""
+    tiles_per_slide: int = between(1, 256, 4)
+    # With none, the encoder stays as it came, which suits a pathology foundation model.
+    patches_per_epoch: int = between(0, 10**6, 1024)
+    # Sees only the highest tiles. Empty: SECOND_ENCODER beside the usual encoder, else none.
+    second_encoder: str = ""
+    scan: Literal["coarse-first", "full"] = one_of("coarse-first", "full")
+
+    def settled(self, classes: str) -> "DcisRecipe":
+        second = SECOND_ENCODER if self.encoder == SCANNING_ENCODER else NO_ENCODER
+        return replace(
+            self, classes=self.classes or classes, second_encoder=self.second_encoder or second
+        )
+
+
+RECIPES: dict[str, Settings] = {
+    "dcis": DcisRecipe(encoder=SCANNING_ENCODER, mpp=2.0, batch_size=16, max_epochs=8),
+    "ws-x10": PaperRecipe(encoder=PAPER_ENCODER, mpp=1.0),
+    "ws-x5": PaperRecipe(encoder=PAPER_ENCODER, mpp=2.0),
+    RNN_RECIPE: PaperRecipe(encoder=PAPER_ENCODER, mpp=1.0),
 }
-
-
-def configure(name: str, settings: Mapping[str, str]) -> Recipe:
-    if name not in RECIPES:
-        raise BadInput(f"There is no recipe '{name}'. The recipes are {', '.join(RECIPES)}.")
-    types = {field.name: field.type for field in fields(Recipe)}
-    if unknown := settings.keys() - types.keys():
-        raise BadInput(f"There is no setting '{min(unknown)}'. There are {', '.join(types)}.")
-    return replace(RECIPES[name], **{k: _parsed(k, v, types[k]) for k, v in settings.items()})
-
-
-def _parsed(key: str, text: str, kind: Any) -> Any:
-    if key == "tissue" and text not in ("stain", "otsu"):
-        raise BadInput("The setting tissue is 'stain' or 'otsu'.")
-    if key not in RANGES:
-        return text
-    low, high = RANGES[key]
-    try:
-        if low <= (value := kind(text)) <= high:
-            return value
-    except ValueError:
-        pass
-    whole = "whole " if kind is int else ""
-    raise BadInput(f"The setting {key} is a {whole}number from {low:g} to {high:g}, not '{text}'.")

@@ -1,34 +1,73 @@
+"""Which tiles of a slide get a score."""
+
 from collections.abc import Callable
-from itertools import islice
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
+from scipy import ndimage
+from scipy.special import expit
 
-from coverslip_inference.dcis.network import TileNetwork
-from coverslip_inference.dcis.recipes import LESIONS
-from coverslip_inference.tiling.grid import Mask, Readable, TileGrid
+from coverslip_inference.dcis.calls import Scores
+from coverslip_inference.dcis.examples import highest
+from coverslip_inference.learning.runners import Runner
+from coverslip_inference.tiling.grid import (
+    NEIGHBOURS,
+    Mask,
+    Progress,
+    Readable,
+    TileGrid,
+    unreported,
+)
 
-# A CPU is fastest while a batch's activations fit its cache.
-BATCH_SIZES = {"cpu": 4, "cuda": 64}
+# A lesion where four coarse tiles meet shows each a quarter of itself, so little must suffice.
+SUSPICIOUS = 0.15
+ALWAYS_REFINED = 8  # the highest tiles of each class, however low
+COARSE_SHARE_OF_WORK = 0.7
+
+
+def unscored(grid: TileGrid, outputs: int) -> Scores:
+    """By row, column and output."""
+    return np.full((*grid.shape, outputs), np.nan, np.float32)
 
 
 def score_tiles(
-    network: TileNetwork,
+    runner: Runner,
     slide: Readable,
     grid: TileGrid,
     wanted: Mask,
-    on_progress: Callable[[float], None] = lambda share: None,
-) -> NDArray[np.float32]:
-    """Probabilities by row, column and lesion class; NaN for the tiles that were not wanted."""
-    scores = np.full((*grid.shape, len(LESIONS)), np.nan, np.float32)
-    tiles = grid.read(slide, wanted)
-    total, done = int(wanted.sum()), 0
-    network.eval()
-    with torch.inference_mode():
-        while batch := list(islice(tiles, BATCH_SIZES[network.mean.device.type])):
-            rows, columns, pixels = zip(*batch, strict=True)
-            scores[rows, columns] = network(network.as_input(pixels)).sigmoid().cpu().numpy()
-            done += len(batch)
-            on_progress(done / total)
+    scores: Scores,
+    on_progress: Progress = unreported,
+) -> Scores:
+    """Fills in `scores` as it goes, so that whoever is told of progress can show them."""
+    for place, logits in runner.map(grid.read(slide, wanted, on_progress)):
+        scores[place] = expit(logits)
     return scores
+
+
+def coarse_tiles(tissue: Mask) -> Mask:
+    """Tiles that do not overlap, and any that it takes besides to cover all tissue."""
+    coarse = np.zeros_like(tissue)
+    rows, columns = (np.r_[:length:2, length - 1] for length in tissue.shape)
+    coarse[np.ix_(rows, columns)] = True
+    coarse &= tissue
+    uncovered: Mask = tissue & ~ndimage.binary_dilation(coarse, NEIGHBOURS)
+    return coarse | uncovered
+
+
+def coarse_first(tissue: Mask, score: Callable[[Mask, float, float], Scores]) -> None:
+    """Scores a quarter of the tiles, then the neighbours of each that looks suspicious.
+
+    `score` takes more tiles and their start and end in the progress, and returns all so far.
+    """
+    done = coarse_tiles(tissue)
+    start = COARSE_SHARE_OF_WORK
+    scores = score(done.copy(), 0, start)
+    while True:
+        seeds = (scores >= SUSPICIOUS).any(-1)
+        for own in np.moveaxis(scores, -1, 0):
+            seeds |= highest(own, ALWAYS_REFINED)
+        wanted = ndimage.binary_dilation(seeds, NEIGHBOURS) & tissue & ~done
+        if not wanted.any():
+            return
+        end = start + 0.7 * (1 - start)
+        scores, start = score(wanted, start, end), end
+        done |= wanted

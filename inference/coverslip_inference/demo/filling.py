@@ -27,9 +27,9 @@ from coverslip_annotations.studies import lifecycle
 from coverslip_annotations.studies.design import Design
 from coverslip_annotations.studies.importing import store_outside_study
 from coverslip_annotations.studies.models import Item, Study
-from coverslip_inference.dcis.recipes import SMALL_ENCODER
+from coverslip_inference.learning.settings import SMALL_ENCODER
 from coverslip_inference.review.operations import start_evaluation
-from coverslip_inference.runs.operations import start_prediction, start_training
+from coverslip_inference.runs.operations import order_of, start_prediction, start_training
 
 MODEL = "Demo model"
 SIZE = (2048, 1536)
@@ -61,12 +61,8 @@ def demo_job(run: Run) -> dict[str, int]:
     _add_study(user, project.pk, "Synthetic votes", drawn, SYNTHETIC_READERS)
     _add_open_study(user, project.pk, drawn[:2])
 
-    _run_here(
-        lambda: (
-            start_training(user, project.pk, name=MODEL, recipe="ws-x10", settings=TRAINING).job
-        ),
-        part_of(run.report, 0.45, 0.92),
-    )
+    order = order_of(user, project.pk, recipe="ws-x10", settings=TRAINING)
+    _run_here(lambda: start_training(order, MODEL).job, part_of(run.report, 0.45, 0.92))
     model = project.trained_models.get(name=MODEL)
     _run_here(lambda: start_prediction(user, model.pk, None), part_of(run.report, 0.92, 1))
     _run_here(lambda: start_evaluation(user, model.pk, Split.TEST).job, part_of(run.report, 1, 1))

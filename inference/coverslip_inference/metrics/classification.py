@@ -1,42 +1,45 @@
-"""Two-class figures. `weights` has a row for each bootstrap draw, and gives a figure for each."""
+"""Two-class figures.
 
-from collections.abc import Sequence
+`weights` has a row for each bootstrap draw and a column for each case, and gives a figure for each
+row. `case_of` is each item's column.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Floats = NDArray[np.float64]
 Truth = NDArray[np.bool_]
+Weights = NDArray[np.float32]
 
-BOOTSTRAP_DRAWS = 1000
 LEAST_PROBABILITY = 1e-7
 
 
-def auc(truth: Truth, scores: Floats, weights: Floats | None = None) -> Floats:
+def auc(truth: Truth, scores: Floats, weights: Weights, case_of: NDArray[np.intp]) -> Floats:
     """Ties count half. NaN where a class has no weight."""
-    weights = np.ones(len(truth)) if weights is None else weights
-    order = np.argsort(scores)
-    starts = np.unique(scores[order], return_index=True)[1]
+    values = np.unique(scores[truth])
+    # Each positive score is a step, and so is each gap between two of them.
+    steps = np.searchsorted(values, scores) + np.searchsorted(values, scores, "right")
+    shape = 2 * len(values) + 1, weights.shape[1]
     positive, negative = (
-        np.add.reduceat((weights * side)[..., order], starts, axis=-1) for side in (truth, ~truth)
+        sparse.csr_array((np.ones(side.sum(), np.float32), (steps[side], case_of[side])), shape)
+        @ weights.T
+        for side in (truth, ~truth)
     )
-    beaten = np.cumsum(negative, axis=-1) - negative / 2
+    positive, beaten = positive[1::2], np.cumsum(negative, 0)[1::2] - negative[1::2] / 2
+    pairs = positive.sum(0, float) * negative.sum(0, float)
     with np.errstate(invalid="ignore"):
-        return np.asarray((positive * beaten).sum(-1) / (positive.sum(-1) * negative.sum(-1)))
+        return np.asarray(np.einsum("sd,sd->d", positive, beaten, dtype=float) / pairs)
 
 
-def log_loss(truth: Truth, scores: Floats, weights: Floats | None = None) -> Floats:
-    weights = np.ones(len(truth)) if weights is None else weights
-    likelihood = np.maximum(np.where(truth, scores, 1 - scores), LEAST_PROBABILITY)
-    return np.asarray(weights @ -np.log(likelihood) / weights.sum(-1))
+def losses(truth: Truth, scores: Floats) -> Floats:
+    return -np.log(np.maximum(np.where(truth, scores, 1 - scores), LEAST_PROBABILITY))
 
 
-def case_bootstrap(cases: Sequence[str], seed: int = 0) -> Floats:
-    """Weights that draw whole cases with replacement: a patient's slides are not independent."""
-    names, case_of = np.unique(cases, return_inverse=True)
-    chances = np.full(len(names), 1 / len(names))
-    counts = np.random.default_rng(seed).multinomial(len(names), chances, BOOTSTRAP_DRAWS)
-    return counts[:, case_of].astype(float)
+def log_loss(truth: Truth, scores: Floats, weights: Weights, case_of: NDArray[np.intp]) -> Floats:
+    sums = [np.bincount(case_of, each, weights.shape[1]) for each in (losses(truth, scores), None)]
+    total, count = (weights @ np.transpose(sums)).T
+    return np.asarray(total / count)
 
 
 def best_threshold(truth: Truth, scores: Floats) -> float:

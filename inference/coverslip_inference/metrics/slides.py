@@ -4,8 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from coverslip_inference.metrics.classification import Floats, auc, case_bootstrap, log_loss
+from coverslip_inference.dcis.calls import Classes
+from coverslip_inference.metrics.classification import Floats, Truth, auc, log_loss
+from coverslip_inference.metrics.intervals import Cases, Drawn, Figure
 
 
 @dataclass(frozen=True)
@@ -13,13 +16,6 @@ class Scored:
     case: str
     diagnosis: str
     scores: Mapping[str, float]
-
-
-@dataclass
-class Figure:
-    value: float
-    low: float | None
-    high: float | None
 
 
 @dataclass
@@ -32,35 +28,63 @@ class Contrast:
     undefined_because: str | None
 
 
-def contrasts(slides: Sequence[Scored]) -> list[Contrast]:
-    """Each class against all other slides, and DCIS against benign alone."""
-    without_idc = [slide for slide in slides if slide.diagnosis != "IDC"]
-    return [
-        *(_contrast(name, name, slides) for name in ("DCIS", "IDC", "benign")),
-        _contrast("DCIS against benign", "DCIS", without_idc),
-    ]
+def two_class_figures(
+    truth: Truth, scores: Floats, case_of: NDArray[np.intp], cases: Cases, name: str, noun: str
+) -> tuple[Drawn, Drawn]:
+    """The AUC and the log loss of telling `name` from the rest."""
+    of = f"{truth.sum():,} of {len(truth):,} {noun}s"
+    if truth.all() or not truth.any():
+        missing = f"no {noun} other than {name}" if truth.any() else f"no {name} {noun}"
+        return (Drawn(of, None, f"There is {missing}."),) * 2
+    has_spread = all(len(np.unique(case_of[side])) > 1 for side in (truth, ~truth))
+    with np.errstate(invalid="ignore"):
+        losses = log_loss(truth, scores, cases.weights, case_of)
+    areas = auc(truth, scores, cases.weights, case_of)
+    return Drawn(of, areas, None, has_spread), Drawn(of, losses, None, has_spread)
 
 
-def _contrast(name: str, positive: str, slides: Sequence[Scored]) -> Contrast:
-    truth = np.array([slide.diagnosis == positive for slide in slides], bool)
-    counts = int(truth.sum()), int((~truth).sum())
-    if not all(counts):
-        missing = f"no {positive} slide" if not counts[0] else f"no slide other than {positive}"
-        return Contrast(name, *counts, None, None, f"There is {missing}.")
-    scores = np.array([slide.scores[positive] for slide in slides])
-    weights = case_bootstrap([slide.case for slide in slides])
-    # With one case on a side, every usable draw holds that same case: that shows no spread.
-    sides = (
-        {s.case for s in slides if (s.diagnosis == positive) == side} for side in (True, False)
-    )
-    has_spread = all(len(cases) > 1 for cases in sides)
-    figures = (
-        _figure(measure(truth, scores), measure(truth, scores, weights), has_spread)
-        for measure in (auc, log_loss)
-    )
-    return Contrast(name, *counts, next(figures), next(figures), None)
+@dataclass(frozen=True)
+class SlideSample:
+    slides: Sequence[Scored]
+    classes: Classes
 
+    def _contrasts(self, cases: Cases) -> dict[str, tuple[Truth, Drawn, Drawn]]:
+        """Each class against all other slides; then each lesser lesion against benign alone."""
+        diagnoses = np.array([slide.diagnosis for slide in self.slides], str)
+        case_of, negative = cases.numbers([s.case for s in self.slides]), self.classes.negative
+        everything = np.ones(len(diagnoses), bool)
+        plans = [(name, name, everything) for name in self.classes.names]
+        plans += [
+            (f"{name} against {negative}", name, np.isin(diagnoses, [name, negative]))
+            for name in self.classes.lesions[:-1]
+        ]
+        found = {}
+        for title, name, among in plans:
+            truth = diagnoses[among] == name
+            scores = np.array([slide.scores[name] for slide in self.slides], float)[among]
+            found[title] = (
+                truth,
+                *two_class_figures(truth, scores, case_of[among], cases, name, "slide"),
+            )
+        return found
 
-def _figure(value: Floats, draws: Floats, has_spread: bool) -> Figure:
-    low, high = np.nanpercentile(draws, [2.5, 97.5]).tolist() if has_spread else (None, None)
-    return Figure(float(value), low, high)
+    def drawn(self, cases: Cases) -> dict[str, Drawn]:
+        return {
+            f"{title}: {name}": drawn
+            for title, (_, *both) in self._contrasts(cases).items()
+            for name, drawn in zip(("AUC", "log loss"), both, strict=True)
+        }
+
+    def contrasts(self) -> list[Contrast]:
+        found = self._contrasts(Cases([slide.case for slide in self.slides]))
+        return [
+            Contrast(
+                title,
+                int(truth.sum()),
+                int((~truth).sum()),
+                area.figure(),
+                loss.figure(),
+                area.undefined_because,
+            )
+            for title, (truth, area, loss) in found.items()
+        ]

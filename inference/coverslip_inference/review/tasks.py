@@ -1,36 +1,115 @@
 from dataclasses import asdict
+from functools import partial
+from typing import Any
 
-from coverslip.errors import NotFound, Refusal
-from coverslip.jobs.running import Report, Run
-from coverslip.slides.models import Slide
-from coverslip_inference.review.models import Evaluation
-from coverslip_inference.review.results import FrozenLabel, LeftOut, slide_outcome, summarise
+import numpy as np
+import shapely
+
+from coverslip.errors import BadInput, NotFound, Refusal
+from coverslip.files import publishing
+from coverslip.jobs.running import Report, Run, part_of
+from coverslip.slides.models import Slide, Split
+from coverslip.slides.reading.reader import SlideReader
+from coverslip_annotations.agreement.tally import MISSING
+from coverslip_annotations.studies.design import Design
+from coverslip_inference.detections.layers import StoredLayer
+from coverslip_inference.detections.models import DetectionLayer
+from coverslip_inference.detections.prediction import Predictor as MitosisPredictor
+from coverslip_inference.metrics.detection import MATCH_MICRONS
+from coverslip_inference.metrics.mitoses import MitosisArrays
+from coverslip_inference.mitosis.labels import KINDS, SUBTYPES, kinds_of
+from coverslip_inference.review import mitosis_results, slide_results
+from coverslip_inference.review.freezing import Choice, FrozenLabel, labels_of
+from coverslip_inference.review.items import LeftOut
+from coverslip_inference.review.models import Evaluation, ModelReading
+from coverslip_inference.review.operations import new_evaluation
+from coverslip_inference.runs.cards import Past
 from coverslip_inference.runs.models import Layer
-from coverslip_inference.runs.prediction import Predictor
+from coverslip_inference.runs.prediction import each_slide, known_scale, predictor_for
+from coverslip_inference.runs.recipes import TUMOUR
+from coverslip_inference.runs.tasks import surviving_model
+from coverslip_inference.runs.training import ModelRun
+from coverslip_inference.tiling.grid import Progress
+
+TRAINING_SHARE = 0.7
+
+
+class NoTissue(Refusal):
+    pass
+
+
+def _slide_outcome(
+    predictor: Any, label: FrozenLabel, slide: Slide, on_progress: Progress
+) -> object:
+    layer = predictor.layer(slide, on_progress)
+    if layer.status == Layer.Status.NO_TISSUE:
+        raise NoTissue
+    return slide_results.slide_outcome(label, layer)
+
+
+def _mitosis_part(
+    predictor: Any, label: FrozenLabel, slide: Slide, on_progress: Progress
+) -> object:
+    model, mpp = predictor.model, known_scale(slide.name, slide.mpp)
+    judging = mitosis_results.Judging(label, mpp, model.thresholds)
+    if not label.complete:
+        points = np.array([(figure.x, figure.y) for figure in judging.subtyped_figures()])
+        return judging.of_subtypes(
+            predictor.subtypes_at(SlideReader(slide.present_file()), mpp, points)
+        )
+    whole = model.detection_layers.filter(slide=slide, mpp=mpp, scope=DetectionLayer.Scope.TISSUE)
+    if layer := whole.first():
+        return judging.of_detections(StoredLayer(layer).rows)
+    predictor.refuse_if_imported(slide)
+    area = shapely.from_geojson(label.complete).buffer(MATCH_MICRONS / mpp)
+    found = predictor.detect(SlideReader(slide.present_file()), mpp, area, on_progress)
+    if found is None:
+        raise NoTissue
+    return judging.of_detections(found)
 
 
 def evaluate(run: Run, evaluation: Evaluation, report: Report) -> None:
     """Every slide ends up counted, or left out by name with the reason."""
-    labels = {label["slide"]: FrozenLabel(**label) for label in evaluation.labels}
-    wanted = [pk for pk, label in labels.items() if not label.left_out_because]
-    slides = list(Slide.objects.filter(pk__in=wanted).order_by("name", "pk"))
-    thresholds = (evaluation.model.card or {})["thresholds"]
-    outcomes = {}
-    for slide, layer in Predictor(evaluation.model).layers(slides, report):
-        label = labels[slide.pk]
-        if isinstance(layer, Refusal):
-            label.left_out_because = f"It failed: {str(layer).removeprefix(f'{slide.name}: ')}"
-        elif layer.status == Layer.Status.NO_TISSUE:
-            label.left_out_because = "No tissue was found in it."
+    model, labels = evaluation.model, labels_of(evaluation)
+    rows = Slide.objects.filter(project_id=model.project_id).defer("levels", "tile_profile")
+    wanted = {pk for pk, label in labels.items() if not label.left_out_because}
+    slides = [slide for slide in rows.order_by("name", "pk") if slide.pk in wanted]
+    judge = partial(
+        _slide_outcome if model.family is TUMOUR else _mitosis_part, predictor_for(model)
+    )
+    parts: dict[int, Any] = {}
+    for slide, part in each_slide(
+        lambda s, progress: judge(labels[s.pk], s, progress), slides, report
+    ):
+        if isinstance(part, NoTissue):
+            labels[slide.pk].left_out_because = "No tissue was found in it."
+        elif isinstance(part, Refusal):
+            labels[
+                slide.pk
+            ].left_out_because = f"It failed: {str(part).removeprefix(f'{slide.name}: ')}"
         else:
-            outcomes[slide.pk] = slide_outcome(label, layer.scores, layer.hottest, thresholds)
-    left_out = [
+            parts[slide.pk] = part
+
+    result: slide_results.EvaluationResult | mitosis_results.MitosisResult
+    counted, with_figures = list(parts.values()), not evaluation.is_for_learning
+    if model.family is TUMOUR:
+        result = slide_results.summarise(
+            counted, labels, model.classes, model.thresholds, with_figures=with_figures
+        )
+    else:
+        nothing = mitosis_results.Judging(FrozenLabel(0, "", "", "", None), 1, model.thresholds)
+        empty = nothing.of_subtypes(np.empty((0, len(SUBTYPES))))
+        arrays = MitosisArrays.joined([part.arrays for part in (empty, *counted)])
+        with publishing(evaluation.arrays_file) as draft:
+            np.savez(draft, **vars(arrays))
+        result = mitosis_results.summarise(counted, arrays, model, with_figures=with_figures)
+    result.left_out = [
         LeftOut(pk, label.name, label.left_out_because or "It has been deleted.")
         for pk, label in labels.items()
-        if pk not in outcomes
+        if pk not in parts
     ]
-    cases = {pk: label.case for pk, label in labels.items()}
-    evaluation.result = asdict(summarise(list(outcomes.values()), cases, left_out, thresholds))
+    result.corrected = [labels[pk].name for pk in parts if labels[pk].is_corrected]
+    evaluation.result = asdict(result)
     with run.publishing():
         evaluation.save(update_fields=["result"])
 
@@ -42,3 +121,61 @@ def evaluate_job(run: Run) -> dict[str, int]:
     if evaluation.result is None:
         evaluate(run, evaluation, run.report)
     return {"evaluation": evaluation.pk}
+
+
+def learn_again_job(run: Run) -> dict[str, Any]:
+    """Trains, then evaluates the old and the new model on the test split as it is now."""
+    model = surviving_model(job=run.job)
+    if model.card is None:
+        model.family.part("training.train")(
+            ModelRun(run, model), part_of(run.report, 0, TRAINING_SHARE)
+        )
+    both = list(Evaluation.objects.filter(job=run.job).order_by("pk"))
+    if not both and model.parent:
+        choice = Choice(Split.TEST, None, is_for_learning=False)
+        try:
+            both = [new_evaluation(run.job.user, each, choice) for each in (model.parent, model)]
+        except BadInput as error:
+            return {"model": model.pk, "not_compared_because": str(error)}
+        with run.publishing():
+            for evaluation in both:
+                evaluation.job = run.job
+                evaluation.save()
+    for number, evaluation in enumerate(both):
+        if evaluation.result is None:
+            rest = part_of(run.report, TRAINING_SHARE, 1)
+            evaluate(run, evaluation, part_of(rest, number / 2, (number + 1) / 2))
+    return {"model": model.pk, "evaluations": [evaluation.pk for evaluation in both]}
+
+
+def read_study_job(run: Run) -> dict[str, int]:
+    reading = ModelReading.objects.filter(job=run.job).first()
+    if reading is None:
+        raise NotFound("The model has been deleted.")
+    model, tree = reading.model, Design.stored(reading.study.design).tree
+    items = list(
+        reading.study.items.filter(number__gte=0).select_related("slide").order_by("number")
+    )
+    predictor, past = MitosisPredictor(model), Past(model)
+    by_slide: dict[Slide, list[Any]] = {}
+    for item in items:
+        case = (item.slide.case or item.case).casefold() or item.slide.case_key
+        if not past.has_seen(case, item.slide.digest):
+            by_slide.setdefault(item.slide, []).append(item)
+    answers = np.full(len(items), MISSING, np.int8)
+
+    def answer(slide: Slide, _: Progress) -> None:
+        own, mpp = by_slide[slide], known_scale(slide.name, slide.mpp)
+        points = np.array([(item.x, item.y) for item in own])
+        scores = predictor.subtypes_at(SlideReader(slide.present_file()), mpp, points)
+        rows = np.column_stack([points, np.ones(len(own)), scores]).astype(np.float32)
+        for item, kind in zip(own, kinds_of(rows, model.thresholds), strict=True):
+            code = tree.code(KINDS[kind])
+            answers[item.number] = MISSING if code is None else code
+
+    failed = [s for s, done in each_slide(answer, list(by_slide), run.report) if done is not None]
+    reading.answers = answers.tobytes()
+    reading.seen_items = len(items) - sum(map(len, by_slide.values()))
+    with run.publishing():
+        reading.save(update_fields=["answers", "seen_items"])
+    return {"failed_slides": len(failed)}

@@ -1,52 +1,58 @@
+import io
 from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
 
-import numpy as np
-from django.db.models import F
+from django.http import FileResponse
 from django.urls import path
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from coverslip.api import View, reply, schema
+from coverslip.api import DOWNLOAD, File, View, download, reply, schema
 from coverslip.jobs.api import JobStatus, job_status
-from coverslip.projects.access import fetch, project_for
+from coverslip.projects.access import project_for
 from coverslip.projects.models import Role
-from coverslip.slides.access import slide_for
-from coverslip_inference.dcis.calls import call
-from coverslip_inference.dcis.recipes import LESIONS
-from coverslip_inference.runs import operations
-from coverslip_inference.runs.models import Layer, TrainedModel
-from coverslip_inference.runs.snapshots import TrainingPlan, draft_snapshot
-from coverslip_inference.tiling.grid import STRIDE, cell_scores
+from coverslip_inference.runs import archives, operations
+from coverslip_inference.runs.cards import Card, EpochLosses
+from coverslip_inference.runs.models import TrainedModel
+from coverslip_inference.runs.plans import TrainingPlan
+from coverslip_inference.runs.recipes import FamilyName
+
+Shape = TypeVar("Shape")
 
 
-@dataclass
-class NewModel:
-    name: str
+@dataclass(kw_only=True)
+class TrainingChoice:
+    """Without `slides`, all of the project's. `parent` is a model to begin with."""
+
     recipe: str
     settings: dict[str, str] = field(default_factory=dict)
+    slides: list[int] | None = None
+    parent: int | None = None
+
+
+@dataclass(kw_only=True)
+class NewModel(TrainingChoice):
+    name: str
 
 
 @dataclass
-class EpochLosses:
-    number: int
-    training_loss: float
-    validation_loss: float
-    seconds: float
+class RecipeChoice:
+    recipe: str = "ws-x10"
 
 
 @dataclass
-class Card:
-    thresholds: dict[str, float]
-    learnt_classes: list[str]
-    best_epoch: int
-    stopped_because: str
-    trained_weights: int
-    colours: str
-    training_slides: int
-    validation_slides: int
-    outlined_slides: int
-    without_tissue: list[str]
-    versions: dict[str, str]
+class ModelFile:
+    file: File
+    name: str = ""
+
+
+@dataclass
+class MinedPlace:
+    slide: int
+    box: list[float]
+    label: str
+    score: float
 
 
 @dataclass
@@ -55,9 +61,13 @@ class ModelDetail:
     project: int
     name: str
     recipe: str
+    family: FamilyName
+    has_weights: bool
+    parent: int | None
     settings: dict[str, str]
     job: JobStatus
     history: list[EpochLosses]
+    mined: list[MinedPlace]
     card: Card | None
 
 
@@ -68,63 +78,41 @@ class SlideChoice:
     slides: list[int] | None = None
 
 
-@dataclass
-class LayerSummary:
-    id: int
-    model: int
-    model_name: str
-    status: Layer.Status
-    call: str | None
-    scores: dict[str, float]
-    thresholds: dict[str, float]
-    hottest: dict[str, list[float]]
-    trained_on_case: bool
-
-
-@dataclass
-class Heatmap:
-    """Square cells from the slide's top left, row by row, in thousandths; -1 is no tissue."""
-
-    cell_size: float
-    columns: int
-    rows: int
-    values: dict[str, list[int]]
+def _picked(shape: type[Shape], stored: dict[str, Any]) -> Shape:
+    return shape(**{f.name: stored[f.name] for f in fields(shape) if f.name in stored})  # type: ignore[arg-type]
 
 
 def model_detail(model: TrainedModel) -> ModelDetail:
-    card = model.card
     return ModelDetail(
         id=model.pk,
         project=model.project_id,
         name=model.name,
         recipe=model.recipe,
+        family=model.family.name,
+        has_weights=model.recipe != model.family.imported_recipe,
+        parent=model.parent_id,
         settings={name: str(value) for name, value in model.settings.items()},
         job=job_status(model.job),
-        history=[EpochLosses(*(e[f.name] for f in fields(EpochLosses))) for e in model.history],
-        card=Card(*(card[each.name] for each in fields(Card))) if card else None,
-    )
-
-
-def _layer_summary(layer: Layer) -> LayerSummary:
-    thresholds = (layer.model.card or {})["thresholds"]
-    return LayerSummary(
-        id=layer.pk,
-        model=layer.model_id,
-        model_name=layer.model.name,
-        status=Layer.Status(layer.status),
-        call=call(layer.scores, thresholds) if layer.scores else None,
-        scores=layer.scores,
-        thresholds=thresholds,
-        hottest=layer.hottest,
-        trained_on_case=operations.has_seen(layer.model, layer.slide),
+        history=[_picked(EpochLosses, epoch) for epoch in model.history],
+        mined=[MinedPlace(**place) for place in model.mined],
+        card=_picked(Card, model.card) if model.card else None,
     )
 
 
 class PlanView(View):
-    @schema(returns=TrainingPlan)
+    @schema(query=RecipeChoice, returns=TrainingPlan)
     def get(self, request: Request, project_id: int) -> Response:
         """What a model would learn from now, and what stands in the way."""
-        return reply(draft_snapshot(project_for(self.user, project_id, Role.VIEWER).pk, seed=0)[1])
+        recipe = self.query(RecipeChoice).recipe
+        order = operations.order_of(self.user, project_id, recipe=recipe, settings={})
+        return reply(operations.draft(order).plan)
+
+    @schema(body=TrainingChoice, returns=TrainingPlan)
+    def post(self, request: Request, project_id: int) -> Response:
+        """The same for a choice of slides and settings. It starts nothing."""
+        project_for(self.user, project_id, Role.OWNER)
+        order = operations.order_of(self.user, project_id, **vars(self.body(TrainingChoice)))
+        return reply(operations.draft(order).plan)
 
 
 class ModelsView(View):
@@ -135,7 +123,24 @@ class ModelsView(View):
 
     @schema(body=NewModel, returns=ModelDetail, status=202)
     def post(self, request: Request, project_id: int) -> Response:
-        model = operations.start_training(self.user, project_id, **vars(self.body(NewModel)))
+        choice = vars(self.body(NewModel))
+        name = choice.pop("name")
+        order = operations.order_of(self.user, project_id, **choice)
+        return reply(model_detail(operations.start_training(order, name)), 202)
+
+
+class ImportView(View):
+    parser_classes = [MultiPartParser]
+    streams_body = True
+
+    @schema(body=ModelFile, returns=ModelDetail, status=202)
+    def post(self, request: Request, project_id: int) -> Response:
+        """Takes a file that `export` made. The model has a card once its job has checked it."""
+        project_for(self.user, project_id, Role.OWNER)
+        sent = self.body(ModelFile)
+        model = archives.import_model(
+            self.user, project_id, str(sent.file.name), sent.file.file, sent.name
+        )
         return reply(model_detail(model), 202)
 
 
@@ -148,6 +153,13 @@ class ModelView(View):
     def delete(self, request: Request, model_id: int) -> Response:
         operations.delete_model(self.user, model_id)
         return reply()
+
+
+class ExportView(View):
+    @schema(returns=DOWNLOAD)
+    def get(self, request: Request, model_id: int) -> FileResponse:
+        name, content = archives.exported(self.user, model_id)
+        return download(io.BytesIO(content), name)
 
 
 class ResumeView(View):
@@ -163,37 +175,12 @@ class PredictView(View):
         return reply(job_status(job), 202)
 
 
-class LayersView(View):
-    @schema(returns=list[LayerSummary])
-    def get(self, request: Request, slide_id: int) -> Response:
-        """The slide's layers, without those that were made before its scale was corrected."""
-        layers = slide_for(self.user, slide_id).layers.filter(mpp=F("slide__mpp"))
-        return reply([_layer_summary(layer) for layer in layers.order_by("-model_id")])
-
-
-class HeatmapView(View):
-    @schema(returns=Heatmap)
-    def get(self, request: Request, layer_id: int) -> Response:
-        layer = fetch(
-            self.user, Layer.objects.all(), layer_id, Role.VIEWER, via="slide__project_id"
-        )
-        tile_scores = np.load(layer.file, allow_pickle=False)
-        cells = {name: cell_scores(tile_scores[..., i]) for i, name in enumerate(LESIONS)}
-        values = {
-            name: np.nan_to_num((grid * 1000).round(), nan=-1).astype(int).ravel().tolist()
-            for name, grid in cells.items()
-        }
-        rows, columns = cells[LESIONS[0]].shape
-        cell_size = STRIDE * layer.model.settings["mpp"] / layer.mpp
-        return Response(vars(Heatmap(cell_size, columns, rows, values)))
-
-
 urlpatterns = [
     path("projects/<int:project_id>/training-plan/", PlanView.as_view()),
     path("projects/<int:project_id>/models/", ModelsView.as_view()),
+    path("projects/<int:project_id>/models/import/", ImportView.as_view()),
     path("models/<int:model_id>/", ModelView.as_view()),
+    path("models/<int:model_id>/export/", ExportView.as_view()),
     path("models/<int:model_id>/resume/", ResumeView.as_view()),
     path("models/<int:model_id>/predict/", PredictView.as_view()),
-    path("slides/<int:slide_id>/layers/", LayersView.as_view()),
-    path("layers/<int:layer_id>/heatmap/", HeatmapView.as_view()),
 ]

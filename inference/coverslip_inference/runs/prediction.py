@@ -1,33 +1,56 @@
 """Runs a finished model. This imports torch, so the web process must not import it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any, TypeVar
 
 from coverslip.errors import BadInput, Refusal
-from coverslip.files import publishing
 from coverslip.jobs.running import Report
 from coverslip.slides.models import Slide
 from coverslip.slides.reading.reader import SlideReader
-from coverslip_inference.dcis.calls import slide_scores
-from coverslip_inference.dcis.checkpoints import load_network
-from coverslip_inference.dcis.network import TileNetwork
-from coverslip_inference.dcis.recipes import LESIONS, Recipe
-from coverslip_inference.dcis.scoring import score_tiles
-from coverslip_inference.runs.models import Layer, TrainedModel
-from coverslip_inference.tiling.grid import TileGrid
-from coverslip_inference.tiling.tissue import tissue_tiles
+from coverslip_inference.learning.checkpoints import load_weights
+from coverslip_inference.runs.models import TrainedModel
+from coverslip_inference.tiling.grid import Progress
+
+Made = TypeVar("Made")
 
 
-@dataclass(frozen=True)
-class Prediction:
-    status: Layer.Status
-    scores: dict[str, float]
-    hottest: dict[str, list[float]]
-    tile_scores: NDArray[np.float32]
+@dataclass
+class FileResult:
+    status: str
+    scores: dict[str, float] = field(default_factory=dict)
+    detections: list[dict[str, Any]] = field(default_factory=list)
+
+
+class BasePredictor(ABC):
+    def __init__(self, model: TrainedModel) -> None:
+        self.model = model
+
+    @cached_property
+    def network(self) -> Any:
+        load_weights(network := self._new_network(), self.model.weights_file)
+        return network.eval()
+
+    @abstractmethod
+    def _new_network(self) -> Any: ...
+
+    @abstractmethod
+    def of_file(self, reader: SlideReader, mpp: float, on_progress: Progress) -> FileResult: ...
+
+    @abstractmethod
+    def layer(self, slide: Slide, on_progress: Progress) -> Any:
+        """The layer of the whole slide, made now unless it exists."""
+
+    def refuse_if_imported(self, slide: Slide) -> None:
+        if self.model.recipe == self.model.family.imported_recipe:
+            raise BadInput(f"{slide.name}: the imported predictions say nothing of it.")
+
+
+def predictor_for(model: TrainedModel) -> BasePredictor:
+    predictor: BasePredictor = model.family.part("prediction.Predictor")(model)
+    return predictor
 
 
 def known_scale(name: str, mpp: float | None) -> float:
@@ -36,54 +59,19 @@ def known_scale(name: str, mpp: float | None) -> float:
     return mpp
 
 
-class Predictor:
-    def __init__(self, model: TrainedModel) -> None:
-        self.model = model
-        self.recipe = Recipe(**model.settings)
-
-    @cached_property
-    def network(self) -> TileNetwork:
-        return load_network(self.recipe.encoder, self.model.weights_file)
-
-    def predict(
-        self, reader: SlideReader, mpp: float, on_progress: Callable[[float], None]
-    ) -> Prediction:
-        grid = TileGrid(reader.width, reader.height, self.recipe.mpp / mpp)
-        tissue = tissue_tiles(reader, grid, self.recipe.tissue)
-        tile_scores = score_tiles(self.network, reader, grid, tissue, on_progress)
-        if not tissue.any():
-            return Prediction(Layer.Status.NO_TISSUE, {}, {}, tile_scores)
-        hottest = {
-            name: list(grid.box(*divmod(int(np.nanargmax(tile_scores[..., i])), grid.shape[1])))
-            for i, name in enumerate(LESIONS)
-        }
-        return Prediction(Layer.Status.OK, slide_scores(tile_scores), hottest, tile_scores)
-
-    def layer(self, slide: Slide, on_progress: Callable[[float], None]) -> Layer:
-        """The slide's layer, made now unless it exists."""
-        key = {"model": self.model, "slide": slide, "mpp": known_scale(slide.name, slide.mpp)}
-        if existing := Layer.objects.filter(**key).first():
-            return existing
-        layer = Layer(**key)
-        found = self.predict(SlideReader(slide.present_file()), layer.mpp, on_progress)
-        with publishing(layer.file) as draft:
-            np.save(draft, found.tile_scores, allow_pickle=False)
-        facts = {"status": found.status, "scores": found.scores, "hottest": found.hottest}
-        return Layer.objects.get_or_create(**key, defaults=facts)[0]
-
-    def layers(
-        self, slides: Sequence[Slide], report: Report
-    ) -> Iterator[tuple[Slide, Layer | Refusal]]:
-        """One bad slide fails alone."""
-        for number, slide in enumerate(slides):
-            try:
-                yield slide, self.layer(slide, slide_progress(report, slide.name, number, slides))
-            except Refusal as error:
-                yield slide, error
+def each_slide(
+    work: Callable[[Slide, Progress], Made], slides: Sequence[Slide], report: Report
+) -> Iterator[tuple[Slide, Made | Refusal]]:
+    """One bad slide fails alone."""
+    for number, slide in enumerate(slides):
+        progress = slide_progress(report, slide.name, number, slides)
+        progress(0)
+        try:
+            yield slide, work(slide, progress)
+        except Refusal as error:
+            yield slide, error
 
 
-def slide_progress(
-    report: Report, name: str, number: int, batch: Sequence[object]
-) -> Callable[[float], None]:
+def slide_progress(report: Report, name: str, number: int, batch: Sequence[object]) -> Progress:
     message = f"{name} ({number + 1} of {len(batch)})"
     return lambda share: report((number + share) / len(batch), message)

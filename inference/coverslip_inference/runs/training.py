@@ -1,112 +1,162 @@
-"""Trains a model on its snapshot, with a checkpoint after each epoch."""
+"""What every recipe's run shares: epochs with checkpoints, and the card that ends it."""
 
 import json
-from dataclasses import asdict
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-import shapely
 import torch
+from torch import nn
 
 from coverslip.errors import BadInput
 from coverslip.files import publishing
 from coverslip.jobs.running import Report, Run, part_of
 from coverslip.slides.models import Slide, Split
 from coverslip.slides.reading.reader import SlideReader
-from coverslip_inference.dcis import checkpoints
-from coverslip_inference.dcis.network import TileNetwork, best_device
-from coverslip_inference.dcis.recipes import CLASSES, Recipe
-from coverslip_inference.dcis.training import Example, Training
+from coverslip.slides.reading.source import Box
+from coverslip_inference.learning import checkpoints
+from coverslip_inference.learning.device import device_name
+from coverslip_inference.learning.encoders import Architecture, architecture_of
+from coverslip_inference.learning.training import Epoch, Training
 from coverslip_inference.runs.models import TrainedModel
-from coverslip_inference.runs.snapshots import SnapshotSlide, missing_classes
-from coverslip_inference.tiling.grid import TileGrid
-from coverslip_inference.tiling.tissue import tiles_inside, tissue_tiles
+from coverslip_inference.runs.plans import Entry
+from coverslip_inference.runs.recipes import stored_settings
 
 CARD_FORMAT = 1
-PREPARATION_SHARE = 0.03
 
 
-def example_of(entry: SnapshotSlide, recipe: Recipe) -> Example:
-    slide = Slide.objects.filter(pk=entry.id, digest=entry.digest).first()
-    if slide is None:
-        raise BadInput(f"{entry.name} has been deleted since this training began. Train anew.")
-    open_slide = partial(SlideReader, slide.present_file())
-    grid = TileGrid(slide.width, slide.height, recipe.mpp / entry.mpp)
-    tiles = tissue_tiles(open_slide(), grid, recipe.tissue)
-    if entry.outlines:
-        tiles &= tiles_inside(grid, shapely.union_all(shapely.from_geojson(entry.outlines)))
-    if entry.uncertain:
-        tiles &= ~tiles_inside(grid, shapely.union_all(shapely.from_geojson(entry.uncertain)))
-    return Example(open_slide, grid, tiles, entry.diagnosis)
+def stored_architecture(model: TrainedModel, setting: str = "encoder") -> Architecture:
+    described = model.facts.get("architectures", {}).get(setting)
+    return Architecture(**described) if described else Architecture(model.settings[setting])
 
 
-def train(run: Run, model: TrainedModel, report: Report) -> None:
-    recipe = Recipe(**model.settings)
-    entries = [SnapshotSlide(**entry) for entry in model.snapshot.slides]
-    usable = []
-    for number, entry in enumerate(entries):
-        report(PREPARATION_SHARE * number / len(entries), f"Finding tissue in {entry.name}")
-        if (example := example_of(entry, recipe)).tiles.any():
-            usable.append((entry, example))
-    if obstacles := missing_classes([entry for entry, _ in usable]):
-        raise BadInput(f"{len(entries) - len(usable)} slides have no tissue. {obstacles[0]}")
+@dataclass
+class ModelRun:
+    run: Run
+    model: TrainedModel
+    _architectures: dict[str, Architecture] = field(default_factory=dict)
 
-    checkpoint = model.folder / "checkpoint.safetensors"
-    torch.manual_seed(recipe.seed)
-    training = Training(
-        recipe,
-        TileNetwork(recipe.encoder, pretrained=not checkpoint.exists()),
-        train=[example for entry, example in usable if entry.split == Split.TRAIN],
-        validation=[example for entry, example in usable if entry.split == Split.VALIDATION],
-    )
-    best = checkpoints.restore_checkpoint(training, checkpoint) if checkpoint.exists() else {}
-    rest = part_of(report, PREPARATION_SHARE, 1)
-    while not (reason := training.reason_to_stop()):
-        done, expected = len(training.history), training.epochs_expected()
-        epoch = training.run_epoch(part_of(rest, done / expected, (done + 1) / expected))
-        if epoch is training.best:
-            best = checkpoints.weights_of(training.network)
-        with run.publishing():
-            checkpoints.save_checkpoint(training, best, checkpoint)
-            model.history = [asdict(each) for each in training.history]
-            model.save(update_fields=["history"])
+    def __post_init__(self) -> None:
+        self.settings = stored_settings(self.model.recipe, self.model.settings)
+        self.parent = self.model.parent
+        if self.model.snapshot.parent_name and not self.parent:
+            raise BadInput(
+                f"It was to begin with {self.model.snapshot.parent_name}, which is gone."
+            )
+        self._started, self._was_unbroken = time.monotonic(), not self.model.history
+        torch.manual_seed(self.settings.seed)
 
-    used = {entry.id for entry, _ in usable}
-    model.card = _card(model, training, entries) | {
-        "stopped_because": reason,
-        "without_tissue": [entry.name for entry in entries if entry.id not in used],
-    }
-    with run.publishing():
-        checkpoints.save_weights(best, model.weights_file)
-        with publishing(model.folder / "card.json") as draft:
-            draft.write_text(json.dumps(model.card, indent=1))
-        model.save(update_fields=["card"])
-    checkpoint.unlink()
+    def encoder(
+        self, setting: str = "encoder", *, is_new: bool = False
+    ) -> tuple[Architecture, str | None]:
+        """Its architecture, and where its first weights come from unless the parent has them."""
+        name = self.model.settings[setting]
+        inherited = self.parent if not is_new else None
+        found = stored_architecture(inherited, setting) if inherited else architecture_of(name)
+        self._architectures[setting] = found
+        return found, None if inherited else name
+
+    def slides(self, entries: Sequence[Entry]) -> list[tuple[Slide, Callable[[], SlideReader]]]:
+        rows = Slide.objects.filter(project_id=self.model.project_id).defer("levels").in_bulk()
+        for entry in entries:
+            if entry.id not in rows or rows[entry.id].digest != entry.digest:
+                raise BadInput(f"{entry.name} has been deleted since training began. Train anew.")
+        return [(rows[e.id], partial(SlideReader, rows[e.id].present_file())) for e in entries]
+
+    def show_mined(self, places: Sequence[tuple[int, Box, str, float]]) -> None:
+        keys = ("slide", "box", "label", "score")
+        self.model.mined = [dict(zip(keys, place, strict=True)) for place in places]
+        with self.run.publishing():
+            self.model.save(update_fields=["mined"])
+
+    def record(self, stage: str, epochs: Sequence[Epoch]) -> None:
+        earlier = [each for each in self.model.history if each.get("stage", "") != stage]
+        self.model.history = earlier + [asdict(each) | {"stage": stage} for each in epochs]
+        self.model.save(update_fields=["history"])
+
+    def _checkpoint(self, stage: str) -> Path:
+        return self.model.folder / f"checkpoint{stage and '-'}{stage}.safetensors"
+
+    def run_epochs(
+        self,
+        training: Training,
+        report: Report,
+        stage: str = "",
+        after_each: Callable[[], None] = lambda: None,
+    ) -> None:
+        """From its checkpoint, if it has one. The network ends with its best weights."""
+        checkpoint = self._checkpoint(stage)
+        best = checkpoints.restore_checkpoint(training, checkpoint) if checkpoint.exists() else {}
+        while not training.reason_to_stop():
+            done, expected = len(training.history), training.epochs_expected()
+            epoch = training.run_epoch(part_of(report, done / expected, (done + 1) / expected))
+            if epoch is training.best:
+                best = checkpoints.weights_of(training.network)
+            with self.run.publishing():
+                checkpoints.save_checkpoint(training, best, checkpoint)
+                self.record(stage, training.history)
+            after_each()
+        training.network.load_state_dict(best)
+
+    def publish(
+        self, network: nn.Module, entries: Sequence[Entry], facts: Mapping[str, Any]
+    ) -> None:
+        self.model.card = self._card(network, entries) | dict(facts)
+        with self.run.publishing():
+            checkpoints.save_weights(checkpoints.weights_of(network), self.model.weights_file)
+            with publishing(self.model.folder / "card.json") as draft:
+                draft.write_text(json.dumps(self.model.card, indent=1))
+            self.model.save(update_fields=["card"])
+        for checkpoint in self.model.folder.glob("checkpoint*"):
+            checkpoint.unlink()
+
+    def _card(self, network: nn.Module, entries: Sequence[Entry]) -> dict[str, Any]:
+        model, before = self.model, self.parent.facts if self.parent else {}
+        profiled = Slide.objects.filter(project_id=model.project_id, has_colour_profile=True)
+        converted = len(
+            {entry.id for entry in entries} & set(profiled.values_list("pk", flat=True))
+        )
+        seconds = time.monotonic() - self._started
+        card = {
+            "format": CARD_FORMAT,
+            "name": model.name,
+            "recipe": model.recipe,
+            "settings": model.settings,
+            "architectures": {name: asdict(each) for name, each in self._architectures.items()},
+            "began_with": model.snapshot.parent_name,
+            "trained_weights": sum(p.numel() for p in network.parameters() if p.requires_grad),
+            "colours": f"sRGB: {converted} of {len(entries)} slides were converted from their "
+            "scanner's ICC profile, and the others were read as stored",
+            "is_synthetic": model.project.is_synthetic or before.get("is_synthetic", False),
+            "snapshot": model.snapshot_id,
+            "training_slides": sum(entry.split == Split.TRAIN for entry in entries),
+            "validation_slides": sum(entry.split == Split.VALIDATION for entry in entries),
+            # What its first weights had learnt from, it has learnt from too.
+            "cases": sorted({*before.get("cases", ()), *(entry.case for entry in entries)}),
+            "case_hashes": before.get("case_hashes", []),
+            "slide_digests": sorted(
+                {*before.get("slide_digests", ()), *(e.digest for e in entries)}
+            ),
+            "device": device_name(),
+            "versions": {name: version(name) for name in ("coverslip", "torch", "timm")},
+        }
+        if self._was_unbroken:
+            card["seconds"] = seconds
+            if (
+                model.snapshot.seconds_on_two_cores
+                and seconds < 0.8 * 60 * self.settings.max_minutes
+            ):
+                card["pace"] = seconds / model.snapshot.seconds_on_two_cores
+        return card
 
 
-def _card(model: TrainedModel, training: Training, entries: list[SnapshotSlide]) -> dict[str, Any]:
-    parameters = training.network.parameters()
-    profiled = Slide.objects.filter(pk__in=[e.id for e in entries], has_colour_profile=True).count()
+def ending_of(training: Training) -> dict[str, Any]:
     return {
-        "format": CARD_FORMAT,
-        "name": model.name,
-        "recipe": model.recipe,
-        "settings": model.settings,
-        "classes": list(CLASSES),
-        "learnt_classes": sorted({e.diagnosis for e in entries if e.split == Split.TRAIN}),
         "thresholds": training.best.thresholds,
         "best_epoch": training.best.number,
-        "trained_weights": sum(each.numel() for each in parameters if each.requires_grad),
-        "colours": f"sRGB: {profiled} of {len(entries)} slides were converted from their "
-        "scanner's ICC profile, and the others were read as stored",
-        "is_synthetic": model.project.is_synthetic,
-        "snapshot": model.snapshot_id,
-        "training_slides": len(training.train),
-        "validation_slides": len(training.validation),
-        "outlined_slides": sum(bool(entry.outlines) for entry in entries),
-        "cases": sorted({entry.case for entry in entries}),
-        "slide_digests": sorted(entry.digest for entry in entries),
-        "device": best_device().type,
-        "versions": {name: version(name) for name in ("coverslip", "torch", "timm")},
+        "stopped_because": training.reason_to_stop(),
     }

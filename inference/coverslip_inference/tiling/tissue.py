@@ -4,15 +4,18 @@ from typing import Literal
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
 from coverslip.slides.reading.source import Box
-from coverslip_inference.tiling.grid import TILE, Mask, Pixels, Readable, TileGrid
+from coverslip_inference.tiling.grid import Mask, Pixels, Readable, TileGrid
 
 TissueRule = Literal["stain", "otsu"]
 
 OVERVIEW_STEP = 8  # tile pixels for each pixel of the overview
+STRIP_PIXELS = 2**21
+SAMPLES = 5  # along each side of a cell
 MIN_TISSUE_SHARE = 0.05
 # How much more green than red or blue a pixel must absorb, in grey levels.
 MIN_STAIN = 6
@@ -38,15 +41,40 @@ def darker_than_otsu(overview: Pixels) -> Mask:
     return mask
 
 
-def tissue_tiles(slide: Readable, grid: TileGrid, rule: TissueRule) -> Mask:
-    step = grid.scale * OVERVIEW_STEP
-    size = (max(1, round(slide.width / step)), max(1, round(slide.height / step)))
-    overview = slide.pixels(Box(0, 0, slide.width, slide.height), size)
-    mask = stained(overview) if rule == "stain" else darker_than_otsu(overview)
-    share = ndimage.uniform_filter(mask.astype(np.float32), TILE // OVERVIEW_STEP, mode="reflect")
-    rows = np.minimum((grid.ys + TILE // 2) // OVERVIEW_STEP, size[1] - 1)
-    columns = np.minimum((grid.xs + TILE // 2) // OVERVIEW_STEP, size[0] - 1)
-    tiles: Mask = share[np.ix_(rows, columns)] >= MIN_TISSUE_SHARE
+def tissue_map(slide: Readable, step: float, rule: TissueRule = "stain") -> Mask:
+    """Tissue in squares of `step` level-0 pixels, read in strips so that memory stays small."""
+    columns, rows = (max(1, round(length / step)) for length in (slide.width, slide.height))
+    if rule == "otsu":
+        return darker_than_otsu(slide.pixels(Box(0, 0, slide.width, slide.height), (columns, rows)))
+    strip, row_height = max(1, STRIP_PIXELS // columns), slide.height / rows
+
+    def read(top: int) -> Mask:
+        count = min(strip, rows - top)
+        box = Box(0, top * row_height, slide.width, count * row_height)
+        return stained(slide.pixels(box, (columns, count)))
+
+    return np.concatenate([read(top) for top in range(0, rows, strip)])
+
+
+def stained_share(slide: Readable, cell: float) -> NDArray[np.float32]:
+    """By row and column, for squares of `cell` level-0 pixels from the top left."""
+    rows, columns = (max(1, round(length / cell)) for length in (slide.height, slide.width))
+    strip, shares = max(1, STRIP_PIXELS // (columns * SAMPLES**2)), []
+    for top in range(0, rows, strip):
+        count = min(strip, rows - top)
+        box = Box(0, top * cell, columns * cell, count * cell)
+        mask = stained(slide.pixels(box, (columns * SAMPLES, count * SAMPLES)))
+        shares.append(mask.reshape(count, SAMPLES, columns, SAMPLES).mean((1, 3), np.float32))
+    return np.concatenate(shares)
+
+
+def tissue_tiles(slide: Readable, grid: TileGrid, rule: TissueRule = "stain") -> Mask:
+    mask = tissue_map(slide, grid.scale * OVERVIEW_STEP, rule)
+    side = grid.tile // OVERVIEW_STEP
+    rows = np.minimum((grid.ys + grid.tile // 2) // OVERVIEW_STEP, mask.shape[0] - 1)
+    columns = np.minimum((grid.xs + grid.tile // 2) // OVERVIEW_STEP, mask.shape[1] - 1)
+    across = ndimage.uniform_filter1d(mask.view(np.uint8), side, 1, np.float32)[:, columns]
+    tiles: Mask = ndimage.uniform_filter1d(across, side, 0)[rows] >= MIN_TISSUE_SHARE
     return tiles
 
 
@@ -55,7 +83,7 @@ def tiles_inside(grid: TileGrid, outlines: BaseGeometry) -> Mask:
 
     An outline too small to hold any centre gets the nearest tile.
     """
-    xs, ys = np.meshgrid((grid.xs + TILE / 2) * grid.scale, (grid.ys + TILE / 2) * grid.scale)
+    xs, ys = grid.centres()
     inside = np.zeros(grid.shape, bool)
     for part in shapely.get_parts(outlines):
         within = shapely.contains_xy(part, xs, ys)
@@ -64,3 +92,15 @@ def tiles_inside(grid: TileGrid, outlines: BaseGeometry) -> Mask:
             within.flat[np.hypot(xs - heart.x, ys - heart.y).argmin()] = True
         inside |= within
     return inside
+
+
+def tiles_touching(grid: TileGrid, area: BaseGeometry) -> Mask:
+    (xs, ys), half = grid.centres(), grid.tile * grid.scale / 2
+    left, top, right, bottom = area.bounds
+    tiles: Mask = (
+        (xs + half > left) & (xs - half < right) & (ys + half > top) & (ys - half < bottom)
+    )
+    xs, ys = xs[tiles], ys[tiles]
+    shapely.prepare(area)
+    tiles[tiles] = shapely.intersects(area, shapely.box(xs - half, ys - half, xs + half, ys + half))
+    return tiles

@@ -18,7 +18,11 @@ COMMAND_MODULES = {
     "studies": "coverslip_annotations.studies.commands",
     "train": "coverslip_inference.runs.commands",
     "predict": "coverslip_inference.runs.commands",
+    "models": "coverslip_inference.runs.commands",
+    "counts": "coverslip_inference.detections.commands",
     "evaluate": "coverslip_inference.review.commands",
+    "compare": "coverslip_inference.review.commands",
+    "predictions": "coverslip_inference.review.commands",
     "worker": "coverslip.jobs.commands",
 }
 

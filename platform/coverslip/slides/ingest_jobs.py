@@ -17,6 +17,7 @@ from coverslip.projects.models import Role
 from coverslip.slides import labels, storage, uploads
 from coverslip.slides.ingest import Ingest, archives_in, keep_in_place, slides_in
 from coverslip.slides.reading.discovery import SlideFiles
+from coverslip.words import count
 
 
 @transaction.atomic
@@ -34,7 +35,7 @@ def ingest_uploads(
         user,
         project_id,
         "ingest",
-        title=f"Add {len(upload_ids)} file{'s' * (len(upload_ids) != 1)}",
+        title=f"Add {count(len(upload_ids), 'file')}",
         queue=Queue.SHORT,
         folder=storage.new_batch_folder().name,
         uploaded=finished,

@@ -6,17 +6,16 @@ from pathlib import Path
 
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from coverslip.files import publishing
-from coverslip_inference.dcis.network import TileNetwork
-from coverslip_inference.dcis.training import Epoch, Training
+from coverslip_inference.learning.training import Epoch, Training
 
 FORMAT = {"coverslip_format": "1"}
 Weights = dict[str, Tensor]
 
 
-def weights_of(network: TileNetwork) -> Weights:
+def weights_of(network: nn.Module) -> Weights:
     return {name: value.cpu().contiguous().clone() for name, value in network.state_dict().items()}
 
 
@@ -25,10 +24,10 @@ def save_weights(weights: Weights, path: Path, **metadata: str) -> None:
         save_file(weights, draft, FORMAT | metadata)
 
 
-def load_network(encoder: str, path: Path) -> TileNetwork:
-    network = TileNetwork(encoder, pretrained=False)
-    network.load_state_dict(load_file(path))
-    return network
+def load_weights(network: nn.Module, path: Path, part: str = "") -> None:
+    """`part` names the module that `network` was when the file was saved."""
+    prefix, stored = f"{part}." if part else "", load_file(path).items()
+    network.load_state_dict({k.removeprefix(prefix): v for k, v in stored if k.startswith(prefix)})
 
 
 def save_checkpoint(training: Training, best: Weights, path: Path) -> None:

@@ -1,0 +1,1 @@
+"""Mitosis models in a project: their labels, training, detection layers and counts."""

@@ -1,0 +1,139 @@
+"""What people have said of a project's figures: their marks, and closed studies' consensus."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+from shapely.geometry.base import BaseGeometry
+
+from coverslip.accounts.models import User
+from coverslip.slides.models import Slide
+from coverslip_annotations.agreement.tree import CANNOT_TELL, fold_answer, unsure_of
+from coverslip_annotations.regions.models import Label, Shape
+from coverslip_annotations.studies.training_labels import AgreedFigure, agreed_figures
+from coverslip_inference.metrics.detection import MATCH_MICRONS
+from coverslip_inference.mitosis.labels import (
+    ATYPICAL,
+    LOOK_ALIKE,
+    MITOSIS,
+    NORMAL,
+    PHASES,
+    SUBTYPES,
+    Figure,
+)
+
+LARGEST_BOX_MICRONS = 60
+OTHER_NAMES = {
+    MITOSIS: ("mitoses", "mitotic figure"),
+    LOOK_ALIKE: ("hard negative", "not mitotic figure", "non-mitotic figure", "not a mitosis"),
+    ATYPICAL: ("atypical mitosis",),
+    NORMAL: ("normal mitosis", unsure_of(NORMAL)),
+}
+_MEANINGS = {
+    fold_answer(spelling): name
+    for name in (MITOSIS, LOOK_ALIKE, NORMAL, *SUBTYPES)
+    for spelling in (name, *OTHER_NAMES.get(name, ()))
+}
+
+
+def meaning_of(label: str | None) -> str | None:
+    return _MEANINGS.get(fold_answer(label or ""))
+
+
+def figure_meant(meaning: str, x: float, y: float) -> Figure:
+    if meaning == CANNOT_TELL:
+        return Figure(x, y, is_mitosis=None)
+    if meaning in PHASES:
+        return Figure(x, y, True, NORMAL, meaning)
+    return Figure(x, y, meaning != LOOK_ALIKE, meaning if meaning in (ATYPICAL, NORMAL) else None)
+
+
+def name_of(figure: Figure) -> str:
+    if not figure.is_mitosis:
+        return CANNOT_TELL if figure.is_mitosis is None else LOOK_ALIKE
+    return figure.level_2 or figure.level_1 or MITOSIS
+
+
+def label_meanings(project_id: int) -> dict[int, str]:
+    labels = Label.objects.filter(project_id=project_id)
+    meanings = {e.pk: CANNOT_TELL if e.is_uncertain else meaning_of(e.name) for e in labels}
+    return {pk: meaning for pk, meaning in meanings.items() if meaning}
+
+
+@dataclass
+class Marked:
+    slide: Slide
+    case: str
+    split: str
+    figures: list[Figure] = field(default_factory=list)
+    complete: BaseGeometry = field(default_factory=shapely.Polygon)
+
+
+def marked_slides(user: User, project_id: int, only: Slide | None = None) -> dict[int, Marked]:
+    """Slides and study crops with any figure or completely labelled area, by id."""
+    rows = Slide.objects.live().filter(project_id=project_id).defer("levels", "tile_profile")
+    slides = {only.pk: only} if only else rows.in_bulk()
+    meanings = label_meanings(project_id)
+    shapes = Shape.objects.live().filter(label_id__in=meanings)
+    shapes = shapes.filter(slide=only) if only else shapes.filter(slide__project_id=project_id)
+    by_slide = defaultdict(list)
+    for pk, kind, label, text in shapes.order_by("pk").values_list(
+        "slide", "kind", "label", "geometry"
+    ):
+        by_slide[pk].append((kind, meanings[label], shapely.from_geojson(text)))
+    found = {pk: _from_shapes(slides[pk], own) for pk, own in by_slide.items() if pk in slides}
+
+    agreed = defaultdict(list)
+    for figure in agreed_figures(user, project_id, only and only.pk):
+        agreed[figure.slide].append(figure)
+    for pk, figures in agreed.items():
+        marked = found.setdefault(pk, _from_shapes(slides[pk], ()))
+        if marked.slide.is_crop:
+            marked.case, marked.split = figures[0].case.casefold() or marked.case, figures[0].split
+        _add_consensus(marked, figures)
+    return {pk: each for pk, each in sorted(found.items()) if each.figures or each.complete}
+
+
+def _from_shapes(slide: Slide, shapes: Iterable[tuple[str, str, BaseGeometry]]) -> Marked:
+    marked, areas = Marked(slide, slide.case_key, slide.split), defaultdict(list)
+    for kind, meaning, geometry in shapes:
+        if kind == Shape.Kind.COMPLETE_AREA or (kind, meaning) == (Shape.Kind.AREA, CANNOT_TELL):
+            areas[meaning].append(geometry)
+        elif kind != Shape.Kind.LINE:
+            for left, top, right, bottom in shapely.bounds(shapely.get_parts(geometry)).tolist():
+                # An outline of normal tissue is no normal mitosis.
+                if max(right - left, bottom - top) * (slide.mpp or 0) <= LARGEST_BOX_MICRONS:
+                    middle = (left + right) / 2, (top + bottom) / 2
+                    marked.figures.append(figure_meant(meaning, *middle))
+    if areas:
+        area = defaultdict(shapely.Polygon, {n: shapely.union_all(a) for n, a in areas.items()})
+        # A file of subtypes says that all mitoses are marked without naming them so.
+        all_normal = area[NORMAL] | (area[PHASES[0]] & area[PHASES[1]])
+        whole = shapely.box(0, 0, slide.width, slide.height)
+        complete = ((area[MITOSIS] | (area[ATYPICAL] & all_normal)) & whole) - area[CANNOT_TELL]
+        marked.complete = complete.buffer(0)
+    return marked
+
+
+def _add_consensus(marked: Marked, agreed: Iterable[AgreedFigure]) -> None:
+    """It takes the place of the mark that it was read from."""
+    marks = KDTree(np.reshape([(each.x, each.y) for each in marked.figures], (-1, 2)))
+    taken, reach = set(), MATCH_MICRONS / (marked.slide.mpp or 1)
+    for each in agreed:
+        if each.is_mitosis is None and sum(each.votes.values()) < 2:
+            continue
+        votes: dict[str, int] = defaultdict(int)
+        for answer, count in each.votes.items():
+            votes[meaning_of(answer) or CANNOT_TELL] += count
+        finest = meaning_of(each.level_2) or meaning_of(each.level_1) or MITOSIS
+        meaning = {True: finest, False: LOOK_ALIKE, None: CANNOT_TELL}[each.is_mitosis]
+        figure = replace(figure_meant(meaning, each.x, each.y), votes=dict(votes))
+        distance, nearest = marks.query((each.x, each.y), distance_upper_bound=reach)
+        if np.isfinite(distance) and nearest not in taken:
+            marked.figures[nearest] = figure
+            taken.add(nearest)
+        else:
+            marked.figures.append(figure)

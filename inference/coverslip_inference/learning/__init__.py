@@ -1,0 +1,1 @@
+"""What all recipes share: settings, encoders, the device, epochs and checkpoints."""

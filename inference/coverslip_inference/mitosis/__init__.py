@@ -1,0 +1,1 @@
+"""Finding and subtyping mitotic figures. Arrays in and out."""

@@ -1,0 +1,1 @@
+"""Tumour models in a project: their snapshots, training, heatmaps and proposed outlines."""
