@@ -10,9 +10,20 @@ from benchmarks.bench import Bench
 
 USUAL = (
     *("tiles", "viewer", "slide_list", "drawing", "crowd", "importing", "reading", "results"),
-    *("scoring", "detecting", "points", "reviewing", "evaluating"),
+    *("scoring", "points", "reviewing", "evaluating"),
 )
-LONG = ("upload", "importing_million", "demo", "bach", "cohort", "coarse_first", "ami_br", "mitos", "loop")
+LONG = (
+    "upload",
+    "importing_million",
+    "demo",
+    "bach",
+    "cohort",
+    "coarse_first",
+    "ami_br",
+    "mitos",
+    "detecting",
+    "loop",
+)
 
 
 @click.command()

@@ -7,13 +7,26 @@ from benchmarks.lab import Lab, say_result, say_training
 
 def import_crops(lab: Lab, *, by_source: bool = False) -> None:
     folder = data.folder_of("ami-br", lab.bench.real_data)
-    rows = [row | {"file": str(folder / row["file"])} for row in data.rows_of(folder / "labels.csv")]
+    rows = [
+        row | {"file": str(folder / row["file"])} for row in data.rows_of(folder / "labels.csv")
+    ]
     for row in rows if by_source else ():
         own = "validation" if row["split"] == "validation" else "train"
         row["split"] = "test" if row["case"].startswith("TUPAC") else own
     table = data.write_rows(lab.bench.folder / f"{lab.name}.csv", rows)
     raters = ("--raters", "expert1", "expert2", "expert3")
-    lab.command("studies", "import", table, "--name", "AMi-Br", "--mpp", 0.25, "--consensus", "majority", *raters)
+    lab.command(
+        "studies",
+        "import",
+        table,
+        "--name",
+        "AMi-Br",
+        "--mpp",
+        0.25,
+        "--consensus",
+        "majority",
+        *raters,
+    )
 
 
 def run(bench: Bench) -> None:

@@ -42,7 +42,7 @@ def folder_of(name: str, real_data: Path | None) -> Path:
     return folder
 
 
-def _save(pixels: np.ndarray, zoom: float, path: Path) -> None:  # type: ignore[type-arg]
+def _save(pixels: np.ndarray, zoom: float, path: Path) -> None:
     size = round(pixels.shape[1] * zoom), round(pixels.shape[0] * zoom)
     Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS).save(path, quality=90)
 
@@ -59,11 +59,19 @@ def _frames(folder: Path, zoom: float) -> Iterator[Row]:
     images = []
     for number in range(48):
         tissue = draw_tissue(756, 676, diagnosis="IDC", seed=number)
-        image = {"file": f"frame-{number}.jpg", "case": f"case-{number % 12}", "split": SPLITS[number % 6]}
+        image = {
+            "file": f"frame-{number}.jpg",
+            "case": f"case-{number % 12}",
+            "split": SPLITS[number % 6],
+        }
         _save(tissue.pixels, zoom, folder / image["file"])
         images.append(image)
         for each in tissue.mitoses:
-            yield image | {"x": f"{each.x * zoom:.0f}", "y": f"{each.y * zoom:.0f}", "label": "mitosis"}
+            yield image | {
+                "x": f"{each.x * zoom:.0f}",
+                "y": f"{each.y * zoom:.0f}",
+                "label": "mitosis",
+            }
     write_rows(folder / "images.csv", images)
 
 

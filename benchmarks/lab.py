@@ -30,11 +30,17 @@ class Lab:
         rows = TrainedModel.objects.filter(project_id=self.id, name=name, card__isnull=False)
         return rows.first()
 
-    def train(self, recipe: str, name: str = "", parent: str = "", **settings: object) -> TrainedModel:
+    def train(
+        self, recipe: str, name: str = "", parent: str = "", **settings: object
+    ) -> TrainedModel:
         name = name or recipe
         if not self.model(name):
-            options = [part for pair in settings.items() for part in ("--set", "{}={}".format(*pair))]
-            self.command("train", recipe, "--name", name, *options, *["--from", parent] * bool(parent))
+            options = [
+                part for pair in settings.items() for part in ("--set", "{}={}".format(*pair))
+            ]
+            self.command(
+                "train", recipe, "--name", name, *options, *["--from", parent] * bool(parent)
+            )
         model = self.model(name)
         assert model
         return model
@@ -48,7 +54,8 @@ def minutes_of(model: TrainedModel) -> float:
 
 
 def say_training(model: TrainedModel, most: float | None = None) -> None:
-    what = f"{model.name}: training, {len(model.history)} epochs on {model.facts['device']}"
+    epochs = sum(epoch["stage"] != "heads" for epoch in model.history)
+    what = f"{model.name}: training, {epochs} epochs on {model.facts['device']}"
     if most:
         judge(what, minutes_of(model), "min", most=most)
     else:
@@ -60,14 +67,24 @@ def say_figure(what: str, figure: dict[str, Any] | None, least: float | None = N
         click.echo(f"  {what:<62} undefined")
         return
     interval = "" if figure["low"] is None else f" ({figure['low']:.3f} to {figure['high']:.3f})"
-    verdict = f"  (at least {least:g}: {'met' if figure['value'] >= least else 'MISSED'})" if least else ""
+    verdict = (
+        f"  (at least {least:g}: {'met' if figure['value'] >= least else 'MISSED'})"
+        if least
+        else ""
+    )
     click.echo(f"  {what:<62}{figure['value']:>10.3f}{interval}{verdict}")
 
 
 def say_result(result: dict[str, Any], targets: dict[str, float] | None = None) -> None:
-    click.echo(f"    {result['n']} images of {result['cases']} cases; {len(result['left_out'])} left out")
+    click.echo(
+        f"    {result['n']} images of {result['cases']} cases; {len(result['left_out'])} left out"
+    )
     for each in result.get("contrasts", ()):
-        what = f"  {each['name']}: AUC, {each['positives']} of {each['positives'] + each['negatives']}"
+        what = (
+            f"  {each['name']}: AUC, {each['positives']} of {each['positives'] + each['negatives']}"
+        )
         say_figure(what, each["auc"], (targets or {}).get(each["name"]))
     for each in result.get("measures", ()):
-        say_figure(f"  {each['name']}, {each['of']}", each["figure"], (targets or {}).get(each["name"]))
+        say_figure(
+            f"  {each['name']}, {each['of']}", each["figure"], (targets or {}).get(each["name"])
+        )

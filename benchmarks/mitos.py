@@ -14,7 +14,7 @@ from coverslip_inference.review.mitosis_results import sample_of
 from coverslip_inference.review.models import Evaluation
 from coverslip_inference.runs.models import TrainedModel
 
-SMALL = {"patch": 128, "width": 64, "patches_per_epoch": 1000, "learning_rate": 0.0002}
+SMALL = {"mpp": 0.5, "patch": 128, "width": 64, "patches_per_epoch": 1000, "learning_rate": 0.0002}
 
 
 def import_frames(lab: Lab, change: Callable[[data.Row], data.Row] = dict) -> None:
@@ -35,7 +35,9 @@ def _say_by_slide(model: TrainedModel) -> None:
         drawn = sample_of(arrays, own, model).drawn(Cases(list(own.values())))
         for name in ("F1", "AP", "AR"):
             figure = drawn[name].figure()
-            say_figure(f"  {case or 'all'}: {name}, interval by frames", figure and vars(figure))
+            say_figure(
+                f"  {case or 'all'}: {name}, interval by frames", vars(figure) if figure else None
+            )
 
 
 def run(bench: Bench) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import uuid
 import zipfile
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -22,9 +23,12 @@ from coverslip.slides.models import Slide, Upload
 from coverslip_annotations.regions.models import Batch, Shape
 from coverslip_annotations.studies.api.reading import VotesView
 from coverslip_annotations.studies.models import Vote
-from coverslip_inference.review.models import Evaluation
+from coverslip_inference.review.importing import imported_card
+from coverslip_inference.review.items import Item
+from coverslip_inference.review.models import Correction, Evaluation, Verdict
 from coverslip_inference.runs.models import Layer, Snapshot, TrainedModel
 from tests.annotations.study_helpers import META, NOT_ONE, RING, UNSURE, A, Run, ballot
+from tests.inference.modelling import detection_layer
 
 METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")
 PLANTED = {"file", "case", "folder", "label", "model", "comment", "colleague"}
@@ -80,8 +84,22 @@ class World:
         ours = {"project": lab.project}
         job = Job.objects.create(**ours, user=owner.user, title="planted-model", state="done")
         snapshot = Snapshot.objects.create(**ours, slides=[])
+        card = imported_card(["DCIS", "benign"], {"DCIS": 0.5})
         model = TrainedModel.objects.create(
-            **ours, name="planted-model", recipe="dcis", settings={}, snapshot=snapshot, job=job
+            **ours,
+            name="planted-model",
+            recipe="dcis",
+            settings={},
+            snapshot=snapshot,
+            job=job,
+            card=card,
+        )
+        detections = detection_layer(lab, slide, [(100, 200, 0.9)], "planted-model of mitoses")
+        verdict = Verdict.objects.create(
+            uid=uuid.uuid4(),
+            slide=slide,
+            user=owner.user,
+            item=vars(Item("1", slide.pk, slide.name, *[""] * 5, 1, [])),
         )
         layer = Layer.objects.create(
             model=model, slide=slide, mpp=0.5, status="no_tissue", scores={}, hottest={}
@@ -97,7 +115,10 @@ class World:
             "batch_id": [Batch.objects.create(**ours, job=job, file_name="planted-file").pk],
             "study_id": [run.id],
             "reading_id": [run.reading(each).pk for each in run.readers],
-            "model_id": [model.pk],
+            "model_id": [model.pk, detections.model_id],
+            "detection_layer_id": [detections.pk],
+            "correction_id": [Correction.objects.create(verdict=verdict).pk],
+            "key": [slide.pk],
             "layer_id": [layer.pk],
             "evaluation_id": [Evaluation.objects.create(model=model, job=job, labels=[]).pk],
             "file_name": EXPORTS,

@@ -12,6 +12,8 @@ from coverslip.slides import uploads
 from coverslip_annotations.regions.importing import ImportOptions, start_import
 from coverslip_annotations.regions.models import Shape
 from coverslip_annotations.studies.models import Reading
+from coverslip_inference.review.models import Correction
+from tests.inference.modelling import detection_layer
 
 METHODS = ("get", "head", "post", "put", "patch", "delete")
 OPEN_BEFORE_SIGN_IN = {"api/session/", "api/link/", "api/join/", "api/schema/"}
@@ -49,6 +51,8 @@ def ids(lab):
     lab.finish(model["job"])
     evaluation = owner.ok("POST", f"models/{model['id']}/evaluate/", {})
     lab.finish(evaluation["job"])
+    verdict = {"id": uuid.uuid4(), "key": slide.pk, "finding": "reference-wrong", "label": "IDC"}
+    owner.ok("POST", f"evaluations/{evaluation['id']}/verdicts/", verdict)
     return dict.fromkeys(("level", "column", "row", "depth", "position", "number"), 0) | {
         "project_id": lab.project.pk,
         "user_id": reader.user.pk,
@@ -62,6 +66,9 @@ def ids(lab):
         "model_id": model["id"],
         "layer_id": slide.layers.get().pk,
         "evaluation_id": evaluation["id"],
+        "detection_layer_id": detection_layer(lab, slide).pk,
+        "correction_id": Correction.objects.get().pk,
+        "key": slide.pk,
         "name": "label",
         "file_name": "votes.csv",
     }
@@ -92,6 +99,14 @@ def plausible_body(ids):
         "verifiers_needed": 0,
         "seen_sequence": 0,
         "diagnosis": "IDC",
+        "key": str(ids["key"]),
+        "finding": "model-wrong",
+        "is_right": True,
+        "names": [],
+        "readers": [],
+        "layer": ids["detection_layer_id"],
+        "score_2_from": 1,
+        "score_3_from": 2,
     }
 
 
@@ -116,7 +131,7 @@ def test_an_outsider_cannot_tell_a_projects_things_from_none(lab, make_lab, ids)
             )
             assert real.status_code in (400, 404), (method, route)
             assert (real.status_code, real.content) == (unreal.status_code, unreal.content), route
-    assert seen_by_owner > 40, "the ids must name real things, or the refusals prove nothing"
+    assert seen_by_owner > 55, "the ids must name real things, or the refusals prove nothing"
     assert [project["name"] for project in outsider.ok("GET", "projects/")] == ["other"]
 
 

@@ -1,6 +1,7 @@
 import { createBrowserRouter } from "react-router";
 import { JoinPage } from "./screens/account/JoinPage";
 import { SignedIn } from "./screens/account/SignedIn";
+import { ComparePage } from "./screens/evaluation/ComparePage";
 import { EvaluationPage } from "./screens/evaluation/EvaluationPage";
 import { ModelPage } from "./screens/models/ModelPage";
 import { ModelsPage } from "./screens/models/ModelsPage";
@@ -9,6 +10,7 @@ import { MembersPage } from "./screens/projects/MembersPage";
 import { ProjectLayout } from "./screens/projects/ProjectLayout";
 import { ProjectsPage } from "./screens/projects/ProjectsPage";
 import { ReadingPage } from "./screens/reading/ReadingPage";
+import { ReviewPage } from "./screens/review/ReviewPage";
 import { SlidesPage } from "./screens/slides/SlidesPage";
 import { NewStudyPage } from "./screens/studies/StudyEditor";
 import { StudiesPage } from "./screens/studies/StudiesPage";
@@ -25,6 +27,7 @@ export const router = createBrowserRouter([
     children: [
       { index: true, Component: ProjectsPage },
       { path: "slides/:slideId", Component: ViewerPage },
+      { path: "review/:evaluationId", Component: ReviewPage },
       { path: "read/:readingId", Component: ReadingPage },
       {
         path: "projects/:projectId",
@@ -38,6 +41,7 @@ export const router = createBrowserRouter([
           { path: "models", Component: ModelsPage },
           { path: "models/:modelId", Component: ModelPage },
           { path: "models/evaluations/:evaluationId", Component: EvaluationPage },
+          { path: "models/compare", Component: ComparePage },
           { path: "labels", Component: LabelsPage },
           { path: "members", Component: MembersPage },
         ],

@@ -191,6 +191,7 @@ def run_study(owner, colleague):
 def train_and_see_heatmap(owner):
     follow(owner, "Models")
     press(owner, "Train a model")
+    owner.get_by_label("Recipe").select_option("ws-x10")
     owner.get_by_label("Network").select_option("small")
     owner.get_by_label("At most, epochs").fill("30")
     press(owner, "Start training")
@@ -219,11 +220,12 @@ def review_errors(owner):
     for kind, name in (("positives", "looks-like-dcis.svs"), ("negatives", "looks-benign.svs")):
         owner.get_by_role("tab", name=f"False {kind} (1)").click()
         follow(owner, name)
+        score = owner.get_by_role("row", name=re.compile(r"^Model ")).inner_text().split()[-1]
+        owner.keyboard.press("o")
         owner.wait_for_selector(SHARP_SLIDE)
         expect(owner.get_by_role("img", name="Heatmap legend")).to_be_visible()
-        score = owner.get_by_role("row", name=re.compile(r"^DCIS \d")).inner_text().split()[1]
         box = owner.locator(".slide-view").bounding_box()
         owner.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
         # The view opens with the slide's highest score under its centre.
         expect(owner.get_by_role("img", name="Heatmap legend")).to_contain_text(score)
-        follow(owner, f"False {kind}")
+        follow(owner, "Model 1")

@@ -8,18 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coverslip.errors import BadInput
-from coverslip_inference.dcis import checkpoints
-from coverslip_inference.dcis.calls import targets
-from coverslip_inference.dcis.network import TileNetwork
-from coverslip_inference.dcis.recipes import RECIPES, configure
-from coverslip_inference.dcis.training import (
-    Epoch,
-    Example,
-    Training,
-    balanced_queue,
-    hardest_tiles,
-    known_loss,
-)
+from coverslip_inference.dcis.examples import Example, known_loss
+from coverslip_inference.dcis.paper_network import CLASSES, SlideGru, TileNetwork
+from coverslip_inference.dcis.paper_training import TileTraining, balanced_queue, hardest_tiles
+from coverslip_inference.dcis.recipes import RECIPES
+from coverslip_inference.learning import checkpoints
+from coverslip_inference.learning.encoders import Architecture
+from coverslip_inference.learning.training import Epoch
+from coverslip_inference.runs.recipes import configure
 from coverslip_inference.tiling.grid import TileGrid
 from tests.conftest import cached_tissue
 
@@ -45,8 +41,8 @@ def example(diagnosis, seed, tiles=16):
 def new_training(encoder="small", tiles=16, **settings):
     torch.manual_seed(0)
     slides = [example(name, 1, tiles) for name in ("DCIS", "IDC", "benign")]
-    network = TileNetwork(encoder, pretrained=False)
-    return Training(replace(PAPER, **settings), network, slides, slides)
+    network = TileNetwork(Architecture(encoder), None)
+    return TileTraining(replace(PAPER, **settings), network, slides, slides)
 
 
 def quietly(*_):
@@ -61,6 +57,16 @@ def test_the_papers_network_trains_only_batch_norm_and_its_last_layer():
     assert sum(p.numel() for p in training.network.parameters() if p.requires_grad) == 64_610
     assert len(changed) > 100
     assert all(p.requires_grad for p in changed)
+
+
+def test_the_gru_has_128_units_and_three_outputs_and_reads_every_tile():
+    torch.manual_seed(0)
+    gru, features = SlideGru(1280), np.ones((5, 1280), np.float16)
+    assert sum(p.numel() for p in gru.parameters()) == 3 * 128 * (1280 + 128 + 2) + 3 * 129
+    changed = features.copy()
+    changed[0] = -1
+    assert gru.probabilities(features).shape == (3,)
+    assert (gru.probabilities(features) != gru.probabilities(changed)).all()
 
 
 @given(st.integers(1, 30), st.integers(1, 30), st.integers(0, 1000))
@@ -84,7 +90,9 @@ def test_mining_keeps_the_highest_tiles_for_the_slides_class(diagnosis, count, e
 
 def test_an_idc_slide_says_nothing_of_dcis():
     logits = torch.zeros(3, 2, requires_grad=True)
-    known_loss(logits, torch.tensor([targets(d) for d in ("IDC", "DCIS", "benign")])).backward()
+    known_loss(
+        logits, torch.tensor([CLASSES.targets(d) for d in ("IDC", "DCIS", "benign")])
+    ).backward()
     assert logits.grad.sign().tolist() == [[0, -1], [-1, 1], [1, 1]]
 
 
@@ -123,6 +131,8 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path):
         ("ws-x99", {}, "no recipe 'ws-x99'"),
         ("ws-x10", {"epochs": "3"}, "no setting 'epochs'"),
         ("ws-x10", {"max_epochs": "2.5"}, "whole number"),
+        ("hfcos", {"patch": "100"}, "multiple of 32"),
+        ("dcis", {"scan": "quick"}, "'coarse-first' or 'full'"),
         ("ws-x10", {"learning_rate": "nan"}, "not 'nan'"),
     ],
 )

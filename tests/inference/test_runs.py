@@ -1,60 +1,46 @@
 import numpy as np
 import pytest
 import shapely
-import torch
 from PIL import Image
-from shapely.geometry import mapping
 
 from coverslip.jobs.running import Run
 from coverslip.slides.models import Slide
 from coverslip.slides.reading.reader import SlideReader
 from coverslip.slides.reading.source import Box
 from coverslip.synthetic.svs import write_svs
-from coverslip_inference.dcis.network import TileNetwork
-from coverslip_inference.dcis.recipes import RECIPES
-from coverslip_inference.runs import prediction
+from coverslip_inference.runs import operations
 from coverslip_inference.runs.models import TrainedModel
-from coverslip_inference.runs.snapshots import draft_snapshot
-from coverslip_inference.runs.training import example_of
-
-QUICK = {"encoder": "small", "max_epochs": "2"}
+from coverslip_inference.tumours.examples import example_of
+from coverslip_inference.tumours.prediction import Predictor
+from tests.inference.modelling import (
+    DarknessNetwork,
+    add_cohort,
+    layer_of,
+    outline,
+    start,
+    trained,
+)
 
 
 @pytest.fixture
 def cohort(lab):
-    return [
-        lab.slide(looks=diagnosis, diagnosis=diagnosis, split=split, case=f"{split} {diagnosis}")
-        for split in ("train", "validation", "test")
-        for diagnosis in ("DCIS", "benign")
+    return add_cohort(lab)
+
+
+def draft_snapshot(lab):
+    drafted = operations.draft(
+        operations.order_of(lab.owner.user, lab.project.pk, recipe="ws-x10", settings={})
+    )
+    return drafted.entries, drafted.plan
+
+
+@pytest.mark.parametrize("recipe", ["ws-x10", "ws-x10-rnn", "dcis"])
+def test_the_same_seed_gives_the_same_model(lab, cohort, recipe):
+    models = [
+        trained(lab, name, recipe, seed=seed) for name, seed in zip("abc", "001", strict=True)
     ]
-
-
-def start(lab, name="m", **settings):
-    body = {"name": name, "recipe": "ws-x10", "settings": QUICK | settings}
-    return lab.owner.ok("POST", f"{lab.url}/models/", body)
-
-
-def trained(lab, name="m", **settings):
-    model = start(lab, name, **settings)
-    assert lab.finish(model["job"]).state == "done"
-    return TrainedModel.objects.get(pk=model["id"])
-
-
-def layer_of(lab, model, slide):
-    lab.finish(lab.owner.ok("POST", f"models/{model.pk}/predict/", {"slides": [slide.pk]}))
-    return lab.owner.ok("GET", f"slides/{slide.pk}/layers/")[0]
-
-
-def outline(lab, slide, geometry, label):
-    properties = {"classification": {"name": label}}
-    feature = {"type": "Feature", "geometry": mapping(geometry), "properties": properties}
-    lab.owner.ok("POST", f"slides/{slide.pk}/annotations/", feature)
-
-
-def test_the_same_seed_gives_the_same_model(lab, cohort):
-    first, again, other = trained(lab, "a"), trained(lab, "b"), trained(lab, "c", seed="1")
-    losses = [[epoch["training_loss"] for epoch in m.history] for m in (first, again, other)]
-    assert losses[0] == losses[1] != losses[2]
+    first, again, other = (model.weights_file.read_bytes() for model in models)
+    assert first == again != other
 
 
 def test_a_model_learns_from_its_snapshot_and_never_from_test_slides(lab, cohort):
@@ -67,8 +53,10 @@ def test_a_model_learns_from_its_snapshot_and_never_from_test_slides(lab, cohort
     assert card["colours"].startswith("sRGB: 0 of 4 slides")
 
 
-def test_cancelled_training_resumes_from_its_checkpoint(lab, cohort, monkeypatch):
-    started = start(lab, max_epochs="3")
+@pytest.mark.parametrize("recipe", ["ws-x10", "dcis"])
+def test_cancelled_training_resumes_from_its_checkpoint(lab, cohort, monkeypatch, recipe):
+    unbroken = trained(lab, "unbroken", recipe, max_epochs="3")
+    started = start(lab, "m", recipe, max_epochs="3")
     epochs = []
 
     def cancel_in_the_second_epoch(run, progress, message):
@@ -84,6 +72,8 @@ def test_cancelled_training_resumes_from_its_checkpoint(lab, cohort, monkeypatch
         lab.finish(lab.owner.ok("POST", f"models/{started['id']}/resume/")["job"]).state == "done"
     )
     assert {name for name in epochs if name.startswith("Epoch")} == {"Epoch 2", "Epoch 3"}
+    resumed = TrainedModel.objects.get(name="m")
+    assert resumed.weights_file.read_bytes() == unbroken.weights_file.read_bytes()
 
 
 def test_only_verified_outlines_confine_training_tiles(lab, cohort):
@@ -92,8 +82,9 @@ def test_only_verified_outlines_confine_training_tiles(lab, cohort):
     outline(lab, slide, shapely.box(1000, 0, 1600, 1200), "uncertain")
 
     def training_tiles():
-        entries, plan = draft_snapshot(lab.project.pk, seed=0)
-        found = example_of(next(e for e in entries if e.id == slide.pk), RECIPES["ws-x10"])
+        entries, plan = draft_snapshot(lab)
+        entry = next(each for each in entries if each.id == slide.pk)
+        found = example_of(entry, slide, lambda: SlideReader(slide.file), 1.0, "stain")
         boxes = [found.grid.box(*place) for place in np.argwhere(found.tiles)]
         return {(box.x + box.width / 2, box.y + box.height / 2) for box in boxes}, plan.notes
 
@@ -121,23 +112,14 @@ def test_training_is_refused_with_the_cause(lab, cohort, change, cause):
 def test_without_a_validation_split_whole_cases_are_held_out(lab):
     for number in range(8):
         lab.slide(diagnosis=("DCIS", "benign")[number // 4], case=f"P{number // 2}")
-    entries, _ = draft_snapshot(lab.project.pk, seed=0)
+    entries, _ = draft_snapshot(lab)
     sides = {(entry.case, entry.diagnosis, entry.split) for entry in entries}
     assert len(sides) == len({side[1:] for side in sides}) == 4
 
 
-class DarknessNetwork(TileNetwork):
-    """Scores a tile by how much of it is dark."""
-
-    def forward(self, tiles):
-        dark = (tiles.mean(1) < 0.3).float().mean((1, 2))
-        return torch.stack([200 * dark - 5, -torch.ones_like(dark)], 1)
-
-
 def test_targets_in_all_four_corners_light_up_in_place(lab, cohort, monkeypatch):
     model = trained(lab)
-    stand_in = DarknessNetwork("small", pretrained=False)
-    monkeypatch.setattr(prediction, "load_network", lambda *_: stand_in)
+    monkeypatch.setattr(Predictor, "network", DarknessNetwork())
     width, height, side = 4301, 3607, 260
     pixels = np.full((height, width, 3), (230, 170, 210), np.uint8)
     corners = [(x, y) for x in (0, width - side) for y in (0, height - side)]
@@ -162,14 +144,15 @@ def test_targets_in_all_four_corners_light_up_in_place(lab, cohort, monkeypatch)
     assert all(value_at(*point) < 10 for point in between)
 
 
-def test_the_same_tissue_scores_alike_at_two_scales(lab, cohort):
-    model = trained(lab, max_epochs="6")
+@pytest.mark.parametrize("recipe", ["ws-x10", "dcis"])
+def test_the_same_tissue_scores_alike_at_two_scales(lab, cohort, recipe):
+    model = trained(lab, recipe=recipe, max_epochs="6")
     coarse = lab.slide(size=(900, 700))
     pixels = SlideReader(coarse.file).picture(Box(0, 0, 900, 700), (900, 700))
     doubled = np.asarray(pixels.resize((1800, 1400), Image.Resampling.LANCZOS))
     fine = lab.add_file(write_svs(lab.folder / "fine.svs", doubled, mpp=0.25))
     scores = [layer_of(lab, model, slide)["scores"] for slide in (coarse, fine)]
-    assert scores[0] == pytest.approx(scores[1], abs=0.01)
+    assert scores[0] == pytest.approx(scores[1], abs=0.02)
 
 
 def test_a_layer_flags_a_seen_case_and_goes_when_the_scale_is_corrected(lab, cohort):

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from scipy import ndimage
 
 from coverslip.slides.reading.reader import SlideReader
+from coverslip_inference.dcis.scoring import coarse_first
 from coverslip_inference.tiling.grid import STRIDE, TILE, TileGrid, cell_scores
 from coverslip_inference.tiling.tissue import tiles_inside, tissue_tiles
 from tests.conftest import cached_tissue
@@ -39,15 +41,64 @@ def test_tiles_cover_the_slide_and_stay_on_it(width, scale):
         assert last.x + last.width <= width + 1e-6
 
 
-def test_tiles_cut_from_blocks_are_the_tiles_read_one_by_one(opened):
+def test_tiles_cut_from_pieces_are_the_tiles_read_one_by_one(opened):
     slide = opened(cached_tissue(2001, 701, diagnosis="IDC", seed=1).pixels)
     grid = TileGrid(slide.width, slide.height, 1.19)
     wanted = np.random.default_rng(0).random(grid.shape) < 0.3
     tiles = list(grid.read(slide, wanted))
-    assert sorted([row, column] for row, column, _ in tiles) == np.argwhere(wanted).tolist()
-    for row, column, pixels in tiles:
-        alone = slide.pixels(grid.box(row, column), (TILE, TILE))
+    assert sorted(list(place) for place, _ in tiles) == np.argwhere(wanted).tolist()
+    for place, pixels in tiles:
+        alone = slide.pixels(grid.box(*place), (TILE, TILE))
         assert np.abs(pixels.astype(int) - alone).max() <= 1
+
+
+class Numbered:
+    """Each pixel tells where it is. It counts how often each is read."""
+
+    def __init__(self, width, height):
+        self.width, self.height = width, height
+        self.reads = np.zeros((height + 2 * TILE, width + 2 * TILE), np.uint8)
+
+    def pixels(self, box, size):
+        x, y, width, height = map(int, box)
+        self.reads[y + TILE : y + TILE + height, x + TILE : x + TILE + width] += 1
+        columns, rows = np.meshgrid(np.arange(x, x + width), np.arange(y, y + height))
+        return np.dstack([columns % 251, rows % 251, rows * 0]).astype(np.uint8)
+
+
+@settings(max_examples=12)
+@given(st.integers(1, 3000), st.integers(1, 1700), st.sampled_from([0.2, 1]))
+def test_each_pixel_is_read_once(width, height, share):
+    slide, grid = Numbered(width, height), TileGrid(width, height, 1)
+    wanted = np.random.default_rng(width).random(grid.shape) < share
+    tiles = dict(grid.read(slide, wanted))
+    assert len(tiles) == wanted.sum()
+    assert slide.reads.max() <= 1
+    for place, pixels in tiles.items():
+        assert np.array_equal(pixels, slide.pixels(grid.box(*place), None))
+
+
+@given(st.integers(0, 10**6), st.floats(0.05, 1))
+def test_coarse_first_sees_all_tissue_and_all_of_a_lesion(seed, share):
+    rng = np.random.default_rng(seed)
+    tissue = rng.random((21, 30)) < share
+    truth = rng.random((*tissue.shape, 1), np.float32) * 0.1
+    row, column = rng.integers(1, 18), rng.integers(1, 27)
+    lesion = np.s_[row : row + 3, column : column + 3]
+    tissue[lesion], truth[lesion] = True, 0.9
+    scores = np.full_like(truth, np.nan)
+
+    def score(wanted, *_):
+        assert np.isnan(scores[wanted]).all(), "a tile was scored twice"
+        scores[wanted] = truth[wanted]
+        return scores
+
+    coarse_first(tissue, score)
+    is_scored = ~np.isnan(scores[..., 0])
+    assert is_scored[lesion].all()
+    assert not (is_scored & ~tissue).any()
+    assert ndimage.binary_dilation(is_scored, np.ones((3, 3)))[tissue].all()
+    assert share < 0.9 or is_scored.mean() < 0.5
 
 
 def test_a_heatmap_cell_shows_the_highest_tile_over_it():

@@ -1,5 +1,6 @@
 """Tables of points, with a header or as bare pairs of numbers. Errors name the file themselves."""
 
+import math
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -38,6 +39,7 @@ def read(path: Path, format: str | None, collector: Collector) -> str:
         name = row.cells[label] if label else ""
         annotation = Annotation(UNBUILT, name or None, image=image or None)
         if score:
+            annotation.score = math.nan
             with suppress(BadInput):  # Only predictions need it, and they say so if it is missing.
                 annotation.score = table.number(row, score)
         collector.add(shapes.points([position]), annotation)

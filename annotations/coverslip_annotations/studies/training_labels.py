@@ -54,7 +54,9 @@ def agreed_figures(
                 y,
                 slide_case or case,
                 slide_split or split,
-                *agreed[number][:3],
+                agreed[number].is_mitosis,
+                agreed[number].level_1,
+                agreed[number].level_2,
                 dict(said),
             )
     return list(figures.values())

@@ -49,12 +49,12 @@ export async function data<T>(call: Promise<{ data?: T }>): Promise<T> {
 /** For the routes that take a file. */
 export async function postForm<T>(
   url: string,
-  fields: Record<string, Blob | string | number | boolean | null | undefined>,
+  fields: Record<string, Blob | Blob[] | string | number | boolean | null | undefined>,
 ): Promise<T> {
   const body = new FormData();
   for (const [name, value] of Object.entries(fields)) {
-    if (value !== null && value !== undefined) {
-      body.set(name, value instanceof Blob ? value : String(value));
+    for (const each of [value ?? []].flat()) {
+      body.append(name, each instanceof Blob ? each : String(each));
     }
   }
   return (await send(new Request(url, { method: "POST", body }))).json();
@@ -63,4 +63,5 @@ export async function postForm<T>(
 export const inProject = (project_id: number) => ({ params: { path: { project_id } } });
 export const ofSlide = (slide_id: number) => ({ params: { path: { slide_id } } });
 export const ofStudy = (study_id: number) => ({ params: { path: { study_id } } });
+export const ofEvaluation = (evaluation_id: number) => ({ params: { path: { evaluation_id } } });
 export const ofModel = (model_id: number) => ({ params: { path: { model_id } } });

@@ -97,3 +97,8 @@ export const jobQuery = (job_id: number) =>
 
 export const thumbnailUrl = (slide: { id: number; version: string }) =>
   `/api/slides/${slide.id}/thumbnail.jpg?v=${slide.version}`;
+
+export function regionUrl(slide: number, box: number[], size: number): string {
+  const [x, y, width, height] = box.map(Math.round);
+  return `/api/slides/${slide}/region.jpg?x=${x}&y=${y}&width=${width}&height=${height}&size=${size}`;
+}

@@ -136,6 +136,11 @@ export class Editor {
     return withDetails({ ...like, id: blank.id, geometry }, coverslip);
   }
 
+  /** A model's prediction that the user accepts. */
+  proposal(geometry: Geometry, label: string, model: string): Feature {
+    return withDetails(withLabel(this.newFeature(geometry), label), { proposed_by: model });
+  }
+
   /** One gesture: these shapes are saved and selected, and those are deleted. */
   save(features: Feature[], deleted: Feature[] = [], begunOn?: Shape): void {
     if (!this.options.canEdit) return;

@@ -74,6 +74,11 @@ export class ShapeStore {
     return !this.outbox.to(this.url).length;
   }
 
+  /** Whether the server has writes from this tab that `sequence` does not count yet. */
+  get isAhead(): boolean {
+    return this.delivered.length > 0;
+  }
+
   get canUndo(): boolean {
     return this.undoable.length > 0;
   }

@@ -15,6 +15,7 @@ export interface Feature {
       fields?: Record<string, string>;
       votes?: { rater: string; label: string }[];
       complete_area?: boolean;
+      proposed_by?: string;
     };
   };
 }

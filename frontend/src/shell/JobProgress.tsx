@@ -15,6 +15,10 @@ export function useJob(id: number | null): Api["JobStatus"] | undefined {
   return job;
 }
 
+/** What a job over many slides could not do, slide by slide. */
+export const problemsOf = (job: Api["JobStatus"] | undefined) =>
+  (job?.result as { problems?: string[] } | null | undefined)?.problems ?? [];
+
 function waitingFor(job: Api["JobStatus"]): string {
   if (!job.has_worker) return "Waiting: no worker is running. Start one with coverslip serve.";
   return job.message || "Waiting for its turn";

@@ -53,7 +53,7 @@ export function Keys({ bindings }: { bindings: Binding[] }) {
       <Modal opened={isOpen} onClose={() => setOpen(false)} title="Keys" size={980}>
         <SimpleGrid cols={{ base: 1, sm: 3 }} spacing="lg" verticalSpacing={5}>
           {bindings
-            .filter((binding) => binding.does)
+            .filter((each) => each.does && each === bindings.find(({ key }) => key === each.key))
             .map(({ key, does }) => (
               <Group key={key} justify="space-between" wrap="nowrap">
                 <Text size="sm">{does}</Text>

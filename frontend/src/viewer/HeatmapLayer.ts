@@ -16,6 +16,7 @@ export interface HeatmapStyle {
   lesion: string;
   threshold: number;
   opacity: number;
+  isPreview?: boolean;
 }
 
 function colour(probability: number): number[] {
@@ -57,7 +58,7 @@ export class HeatmapLayer {
         // Smoothing would show values between cells that the model never gave.
         context.imageSmoothingEnabled = false;
         context.globalAlpha = style.opacity;
-        context.drawImage(this.cells, 0, 0, columns * cell_size, rows * cell_size);
+        context.drawImage(this.cells, heatmap.x, heatmap.y, columns * cell_size, rows * cell_size);
       },
       1,
     );
@@ -65,8 +66,8 @@ export class HeatmapLayer {
 
   /** The probability at a point, or null where there is no tissue. */
   valueAt([x, y]: Point): number | null {
-    const { columns, cell_size } = this.heatmap;
-    const [column, row] = [Math.floor(x / cell_size), Math.floor(y / cell_size)];
+    const { columns, cell_size, x: left, y: top } = this.heatmap;
+    const [column, row] = [Math.floor((x - left) / cell_size), Math.floor((y - top) / cell_size)];
     const value = column >= 0 && column < columns ? this.values[row * columns + column] : undefined;
     return value === undefined || value < 0 ? null : value / FULL;
   }

@@ -81,7 +81,7 @@ class Adapting(Training):
         encoders.train_unfrozen(self.network)
         done = 0
         for chunk in np.array_split(batches, -(-batches.size // TILES_IN_MEMORY)):
-            tiles = [self.train[number] for number in chunk.ravel()]
+            tiles = [self.train[number] for number in chunk.ravel().tolist()]
             pixels = _read(tiles, [_shifted(tile, rng) for tile in tiles])
             for start in range(0, len(tiles), size):
                 pictures = vary_orientation(vary_stain(as_input(pixels[start : start + size])))

@@ -141,26 +141,25 @@ class Fitting:
         if store := self.scorer.second_store:
             looking = stage(report, 0.05, 1, "Showing the highest tiles to the second encoder")
             self._fit_second_head(store, train, tops, looking)
-        opinions = map(self.scorer.second_opinion, train, tops)
+        opinions = map(self.scorer.opinions, train, tops)
         logits = torch.from_numpy(np.array(list(opinions)))
         features = network.head.standard(np.array([top.features for top in tops]))
         wanted = self._targets([example.diagnosis for example in train])
         network.attention.fit(logits, features, wanted)
-        scores = network.attention(logits, features).sigmoid().double().numpy()
+        scores = network.attention(logits, features).mean(-2).sigmoid().double().numpy()
         return float(losses(wanted[wanted >= 0] == 1, scores[wanted >= 0]).mean())
 
     def calibrate(
         self, validation: Sequence[Example], report: Report, training_loss: float
     ) -> Outcome:
-        network, first, both = self.scorer.network, [], []
+        network, pooled = self.scorer.network, []
         calibrating = stage(report, 0, 1, "Calibrating on the validation slides")
         for example, progress in _each(validation, calibrating):
             logits = self.scorer.unscored(example)
             top = self.scorer.scan(example, logits, is_full=False, on_progress=progress)
-            first.append(self.scorer.pooled(top, top.logits))
-            both.append(self.scorer.pooled(top, self.scorer.second_opinion(example, top)))
+            pooled.append(self.scorer.pooled(top, self.scorer.opinions(example, top)))
         diagnoses = [example.diagnosis for example in validation]
-        network.tile_calibration.fit(np.array(first), self._targets(diagnoses))
-        network.slide_calibration.fit(np.array(both), self._targets(diagnoses))
-        scores = gravest(network.slide_calibration.presence(np.array(both)))[:, :-1].astype(float)
+        network.tile_calibration.fit(np.array(pooled)[:, :1], self._targets(diagnoses))
+        network.slide_calibration.fit(np.array(pooled), self._targets(diagnoses))
+        scores = gravest(network.slide_calibration.presence(np.array(pooled)))[:, :-1].astype(float)
         return Outcome(training_loss, *judge(scores, diagnoses, self.classes))

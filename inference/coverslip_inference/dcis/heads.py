@@ -70,7 +70,8 @@ class TileHead(nn.Module):
 class Attention(nn.Module):
     """Pools each lesion's highest tiles, so a small lesion weighs the same on a slide of any size.
 
-    Logits are by rank and lesion, and features have one more axis; slides may come before both.
+    Logits are by rank, encoder and lesion, and features by rank, lesion and feature. Slides may
+    come before both. The result is by encoder and lesion.
     """
 
     def __init__(self, features: int, lesions: int) -> None:
@@ -79,27 +80,31 @@ class Attention(nn.Module):
         self.sharpness = nn.Buffer(torch.zeros(lesions))
 
     def forward(self, logits: Tensor, features: Tensor) -> Tensor:
-        interest = (USUAL_SHARPNESS + self.sharpness) * logits + (features * self.weights).sum(-1)
-        return (interest.softmax(-2) * logits).sum(-2)
+        interest = (USUAL_SHARPNESS + self.sharpness) * logits.mean(-2)
+        interest = interest + (features * self.weights).sum(-1)
+        return (interest.softmax(-2).unsqueeze(-2) * logits).sum(-3)
 
     def fit(self, logits: Tensor, features: Tensor, wanted: Scores) -> None:
         def loss() -> Tensor:
-            misfit = known_loss(self(logits, features), torch.from_numpy(wanted))
+            misfit = known_loss(self(logits, features).mean(-2), torch.from_numpy(wanted))
             return misfit + ATTENTION_PENALTY * _squares(self.weights, self.sharpness)
 
         _minimise([self.weights.zero_(), self.sharpness.zero_()], loss)
 
 
 class Calibration(nn.Module):
-    """Platt's method, held near no change, so that a few slides cannot make a model certain."""
+    """Platt's method, held near no change, so that a few slides cannot make a model certain.
 
-    def __init__(self, lesions: int) -> None:
+    Logits are by encoder and lesion. Each encoder has its own slope, so the better one says more.
+    """
+
+    def __init__(self, encoders: int, lesions: int) -> None:
         super().__init__()
-        self.log_slope = nn.Buffer(torch.zeros(lesions))
+        self.log_slope = nn.Buffer(torch.zeros(encoders, lesions))
         self.shift = nn.Buffer(torch.zeros(lesions))
 
     def forward(self, logits: Scores) -> Tensor:
-        return torch.from_numpy(logits) * self.log_slope.exp() + self.shift
+        return (torch.from_numpy(logits) * self.log_slope.exp()).mean(-2) + self.shift
 
     def presence(self, logits: Scores) -> Scores:
         return self.forward(logits).sigmoid().numpy()

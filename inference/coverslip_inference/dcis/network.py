@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from coverslip_inference.dcis.calls import Scores, gravest
@@ -60,14 +61,15 @@ class DcisNetwork(nn.Module):
             self.second_encoder.width if self.second_encoder else 0, lesions
         )
         self.attention = Attention(self.encoder.width, lesions)
-        self.tile_calibration, self.slide_calibration = Calibration(lesions), Calibration(lesions)
+        self.tile_calibration = Calibration(1, lesions)
+        self.slide_calibration = Calibration(2 if second else 1, lesions)
 
 
 @dataclass(frozen=True)
 class Highest:
     """A slide's highest tiles, by rank and lesion. One with too few tiles repeats them."""
 
-    places: np.ndarray[tuple[int, ...], np.dtype[np.intp]]
+    places: NDArray[np.intp]
     features: Features
     logits: Scores
 
@@ -105,7 +107,7 @@ class Scorer:
 
             for place, features in self.store.stream(example, wanted, progress):
                 logits[place], kept[place] = network.head.logits(features), features
-            return network.tile_calibration.presence(logits)
+            return network.tile_calibration.presence(logits[..., None, :])
 
         if is_full:
             score(example.tiles, 0, 1)
@@ -120,24 +122,23 @@ class Scorer:
     def unscored(self, example: Example) -> Scores:
         return unscored(example.grid, self.network.lesions)
 
-    def second_opinion(self, example: Example, highest: Highest) -> Scores:
-        """The highest tiles' logits, with the second encoder's say."""
+    def opinions(self, example: Example, highest: Highest) -> Scores:
+        """The highest tiles' logits, by rank, encoder and lesion."""
         if not self.second_store:
-            return highest.logits
+            return highest.logits[:, None]
         logits = self.unscored(example)
         for place, features in self.second_store.stream(example, highest.mask(example)):
             logits[place] = self.network.second_head.logits(features)
         rows, columns = np.moveaxis(highest.places, -1, 0)
-        both: Scores = (highest.logits + logits[rows, columns, np.arange(logits.shape[-1])]) / 2
-        return both
+        return np.stack([highest.logits, logits[rows, columns, np.arange(logits.shape[-1])]], 1)
 
     def pooled(self, highest: Highest, logits: Scores) -> Scores:
         features = self.network.head.standard(highest.features)
         return self.network.attention.forward(torch.from_numpy(logits), features).numpy()
 
     def tile_scores(self, logits: Scores) -> Scores:
-        return gravest(self.network.tile_calibration.presence(logits))[..., :-1]
+        return gravest(self.network.tile_calibration.presence(logits[..., None, :]))[..., :-1]
 
     def slide_scores(self, example: Example, highest: Highest) -> Scores:
-        pooled = self.pooled(highest, self.second_opinion(example, highest))
+        pooled = self.pooled(highest, self.opinions(example, highest))
         return gravest(self.network.slide_calibration.presence(pooled))

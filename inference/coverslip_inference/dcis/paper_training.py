@@ -165,4 +165,4 @@ class GruTraining(PaperSchedule):
         scores = np.array(rows, float)
         truth = np.array(diagnoses)[:, None] == CLASSES.names
         loss = float(log_losses(truth, scores).mean())
-        return Outcome(float(np.mean(losses)), loss, judge(scores, diagnoses, CLASSES)[1])
+        return Outcome(float(np.mean(losses)), loss, judge(scores[:, :-1], diagnoses, CLASSES)[1])

@@ -62,7 +62,7 @@ def coarse_first(tissue: Mask, score: Callable[[Mask, float, float], Scores]) ->
     start = COARSE_SHARE_OF_WORK
     scores = score(done.copy(), 0, start)
     while True:
-        seeds = (scores >= SUSPICIOUS).any(-1)
+        seeds = np.asarray((scores >= SUSPICIOUS).any(-1))
         for own in np.moveaxis(scores, -1, 0):
             seeds |= highest(own, ALWAYS_REFINED)
         wanted = ndimage.binary_dilation(seeds, NEIGHBOURS) & tissue & ~done

@@ -20,7 +20,7 @@ from coverslip_annotations.studies.design import Detection
 from coverslip_inference.detections import counts, layers, operations
 from coverslip_inference.detections.marks import label_meanings
 from coverslip_inference.detections.models import DetectionLayer
-from coverslip_inference.mitosis.labels import KINDS, kinds_of, named_scores
+from coverslip_inference.mitosis.labels import KINDS, kinds_of
 from coverslip_inference.runs.cards import Past
 
 PAGE, LAYERS_LISTED = 100, 50
@@ -61,7 +61,7 @@ class Viewport:
 
 @dataclass
 class InView:
-    """Flat lists. `points`: x, y and an index into `kinds`. `cells`, if too many: column, row, count."""
+    """Flat lists of x, y and an index into `kinds`; or, of too many, column, row and count."""
 
     kinds: list[str]
     points: list[float]
@@ -72,16 +72,6 @@ class InView:
 @dataclass
 class Page:
     offset: int = field(default=0, metadata=within(0, 10**9))
-
-
-@dataclass
-class Found:
-    rank: int
-    x: float
-    y: float
-    score: float
-    kind: str
-    scores: dict[str, float]
 
 
 @dataclass
@@ -132,19 +122,12 @@ class InViewView(View):
 
 
 class GalleryView(View):
-    @schema(query=Page, returns=list[Found])
+    @schema(query=Page, returns=list[layers.Found])
     def get(self, request: Request, detection_layer_id: int) -> Response:
         """A hundred detections, by falling score."""
         stored = layers.StoredLayer(layers.layer_for(self.user, detection_layer_id))
         offset = self.query(Page).offset
-        rows = stored.rows[offset : offset + PAGE]
-        pairs = zip(rows.tolist(), kinds_of(rows, stored.layer.model.thresholds), strict=True)
-        return reply(
-            [
-                Found(rank, x, y, score, KINDS[kind], named_scores(rest))
-                for rank, ((x, y, score, *rest), kind) in enumerate(pairs, offset)
-            ]
-        )
+        return reply(stored.described(range(offset, min(offset + PAGE, len(stored.rows)))))
 
 
 class DetectView(View):

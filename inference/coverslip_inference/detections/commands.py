@@ -1,3 +1,5 @@
+import sys
+
 import click
 
 from coverslip.accounts.operations import shell_user
@@ -11,4 +13,4 @@ from coverslip_inference.detections.counts import count_rows
 def counts(project_name: str) -> None:
     """Print each slide's mitotic count as CSV."""
     rows = list(count_rows(shell_user(), shell_project(project_name).pk))
-    write_csv(rows, click.get_binary_stream("stdout"))
+    write_csv(rows, sys.stdout.buffer)

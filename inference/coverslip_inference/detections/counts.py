@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 from django.db.models import QuerySet
+from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from coverslip.accounts.models import User
@@ -25,10 +26,20 @@ from coverslip_inference.detections.marks import Marked, marked_slides, name_of
 from coverslip_inference.detections.models import DetectionLayer, MitoticCount, ScoreRule
 from coverslip_inference.metrics.detection import UNMATCHED, match_centres
 from coverslip_inference.mitosis import counting
-from coverslip_inference.mitosis.labels import ATYPICAL, KINDS, MITOSIS, NORMAL, PHASES, kinds_of
+from coverslip_inference.mitosis.labels import (
+    ATYPICAL,
+    KINDS,
+    MITOSIS,
+    NORMAL,
+    PHASES,
+    kinds_of,
+    places_of,
+)
 from coverslip_inference.tiling.grid import Mask
 
 INVASIVE_LABELS = {"idc", "ilc", "invasive", "invasive carcinoma", "microinvasion"}
+CONFIRMED = -1
+MOST_LISTED = 1000
 LEFT_OUT_LABELS = {"necrosis", "dcis"}
 
 
@@ -92,6 +103,7 @@ class CountResult:
     is_called_invasive: bool
     confirmed: Figures
     unconfirmed: Figures
+    unconfirmed_detections: list[layers.Found]
     score: int | None
     no_score_because: str
     rule: str
@@ -142,27 +154,27 @@ class Counting:
         )
 
     @cached_property
-    def _all_figures(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:  # type: ignore[type-arg]
-        """Each figure's place, its kind, and whether a person has confirmed it."""
-        marks = np.reshape([(each.x, each.y) for each in self._marks], (-1, 2))
+    def _all_figures(self) -> tuple[counting.Cells, NDArray[np.object_], NDArray[np.intp]]:
+        """Each figure's cell, its kind, and its rank in the layer unless it is CONFIRMED."""
+        marks = places_of(self._marks)
         is_mitosis = np.array([bool(each.is_mitosis) for each in self._marks], bool)
         places, kinds = marks[is_mitosis], [name_of(e) for e in self._marks if e.is_mitosis]
-        confirmed = len(kinds)
+        ranks = np.full(len(kinds), CONFIRMED)
         if layer := self.stored.layer:
             found, mpp = layers.StoredLayer(layer).above(self.stored.threshold), self.stored.mpp
             is_decided = np.array([each.is_mitosis is not None for each in self._marks], bool)
             matches = match_centres(
-                found[:, :2] * mpp, found[:, 2].astype(float), marks[is_decided] * mpp
+                found[:, :2].astype(float) * mpp, found[:, 2].astype(float), marks[is_decided] * mpp
             )
             open_ones = found[matches == UNMATCHED]
+            ranks = np.concatenate([ranks, np.flatnonzero(matches == UNMATCHED)])
             places = np.concatenate([places, open_ones[:, :2]])
             kinds += [KINDS[kind] for kind in kinds_of(open_ones, layer.model.thresholds)]
         counts = ~shapely.intersects_xy(self.left_out, *places.T)
         if self.invasive:
             counts &= shapely.intersects_xy(self.invasive, *places.T)
-        is_confirmed = np.arange(len(kinds)) < confirmed
         cells = np.floor(places[:, ::-1] / self._cell).astype(np.intp)
-        return cells[counts], np.array(kinds, object)[counts], is_confirmed[counts]
+        return cells[counts], np.array(kinds, object)[counts], ranks[counts]
 
     def _countable(self, cells: Mask) -> Mask:
         mpp = self.stored.mpp
@@ -197,7 +209,8 @@ class Counting:
         stored, rule = self.stored, rule_of(self.slide.project_id)
         laid = [(each["centre"], self._still_countable(each["cells"])) for each in stored.fields]
         counted = {cell for _, cells in laid for cell in cells}
-        places, kinds, is_confirmed = self._all_figures
+        places, kinds, ranks = self._all_figures
+        is_confirmed = ranks == CONFIRMED
         is_in = np.array([(row, column) in counted for row, column in places.tolist()], bool)
         mm2, is_full = len(counted) * counting.CELL_MM2, len(counted) == counting.COUNTED_CELLS
         found = CountResult(
@@ -211,6 +224,11 @@ class Counting:
             is_called_invasive=bool(self.invasive) or stored.is_called_invasive,
             confirmed=_figures(kinds[is_in & is_confirmed].tolist(), mm2),
             unconfirmed=_figures(kinds[is_in & ~is_confirmed].tolist(), mm2),
+            unconfirmed_detections=layers.StoredLayer(stored.layer).described(
+                ranks[is_in & ~is_confirmed][:MOST_LISTED].tolist()
+            )
+            if stored.layer
+            else [],
             score=None,
             no_score_because="",
             rule=str(rule),

@@ -1,6 +1,7 @@
 """A detection layer's files: its rows, their index, and the tissue that was examined."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +19,7 @@ from coverslip.slides.reading.source import Box
 from coverslip_inference.detections.models import DetectionLayer
 from coverslip_inference.mitosis import point_index
 from coverslip_inference.mitosis.counting import CELL_MICRONS, CELL_MM2
-from coverslip_inference.mitosis.labels import KINDS, MITOSIS, Detections, kinds_of
+from coverslip_inference.mitosis.labels import KINDS, MITOSIS, Detections, kinds_of, named_scores
 from coverslip_inference.runs.models import TrainedModel
 from coverslip_inference.tiling.grid import Mask, Readable
 from coverslip_inference.tiling.tissue import stained_share
@@ -84,6 +85,16 @@ def store_layer(
     return layer
 
 
+@dataclass
+class Found:
+    rank: int
+    x: float
+    y: float
+    score: float
+    kind: str
+    scores: dict[str, float]
+
+
 class StoredLayer:
     def __init__(self, layer: DetectionLayer) -> None:
         self.layer = layer
@@ -101,6 +112,14 @@ class StoredLayer:
 
     def above(self, threshold: float) -> Detections:
         return self.rows[: point_index.count_from(self.rows, threshold)]
+
+    def described(self, ranks: Sequence[int]) -> list[Found]:
+        rows = self.rows[np.array(ranks, np.intp)]
+        kinds = kinds_of(rows, self.layer.model.thresholds)
+        return [
+            Found(rank, x, y, score, KINDS[kind], named_scores(rest))
+            for rank, (x, y, score, *rest), kind in zip(ranks, rows.tolist(), kinds, strict=True)
+        ]
 
     def glimpse(self, view: Box, threshold: float) -> point_index.Glimpse:
         side, index = max(self.layer.slide.width, self.layer.slide.height), self._array("index")

@@ -23,6 +23,7 @@ from coverslip_inference.mitosis.labels import (
     PHASES,
     SUBTYPES,
     Figure,
+    places_of,
 )
 
 LARGEST_BOX_MICRONS = 60
@@ -87,7 +88,7 @@ def marked_slides(user: User, project_id: int, only: Slide | None = None) -> dic
     found = {pk: _from_shapes(slides[pk], own) for pk, own in by_slide.items() if pk in slides}
 
     agreed = defaultdict(list)
-    for figure in agreed_figures(user, project_id, only and only.pk):
+    for figure in agreed_figures(user, project_id, only.pk if only else None):
         agreed[figure.slide].append(figure)
     for pk, figures in agreed.items():
         marked = found.setdefault(pk, _from_shapes(slides[pk], ()))
@@ -120,7 +121,7 @@ def _from_shapes(slide: Slide, shapes: Iterable[tuple[str, str, BaseGeometry]]) 
 
 def _add_consensus(marked: Marked, agreed: Iterable[AgreedFigure]) -> None:
     """It takes the place of the mark that it was read from."""
-    marks = KDTree(np.reshape([(each.x, each.y) for each in marked.figures], (-1, 2)))
+    marks = KDTree(places_of(marked.figures))
     taken, reach = set(), MATCH_MICRONS / (marked.slide.mpp or 1)
     for each in agreed:
         if each.is_mitosis is None and sum(each.votes.values()) < 2:

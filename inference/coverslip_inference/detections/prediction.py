@@ -25,6 +25,7 @@ from coverslip_inference.mitosis.labels import (
     inside,
     named_scores,
     no_detections,
+    places_of,
 )
 from coverslip_inference.mitosis.scanning import Scanner
 from coverslip_inference.runs.prediction import BasePredictor, FileResult, known_scale
@@ -147,7 +148,7 @@ class Predictor(BasePredictor):
 
     def _of_marks(self, slide: Slide, reader: SlideReader, mpp: float) -> Detections:
         marked = marked_slides(shell_user(), slide.project_id, slide).get(slide.pk)
-        points = np.array([(f.x, f.y) for f in marked.figures if f.is_mitosis] if marked else [])
+        points = places_of(each for each in (marked.figures if marked else ()) if each.is_mitosis)
         if not len(points):
             raise BadInput(f"{slide.name}: it has no mitosis marks to give subtypes to.")
         columns = points, np.ones(len(points)), self.subtypes_at(reader, mpp, points)

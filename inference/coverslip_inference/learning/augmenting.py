@@ -24,8 +24,8 @@ def vary_stain(pictures: Tensor, strength: float = 1) -> Tensor:
     mixing = (STAINS.inverse() @ (amounts * hues)).to(pictures.device)
     lamp = (0.04 * strength * _around_zero(count, 1, 3)).to(pictures.device)
     densities = pictures.permute(0, 2, 3, 1).flatten(1, 2).clamp(min=LEAST_LIGHT).log()
-    varied = torch.baddbmm(lamp, densities, mixing).exp_().clamp_(max=1)
-    return varied.unflatten(1, pictures.shape[2:]).permute(0, 3, 1, 2)
+    varied: Tensor = torch.baddbmm(lamp, densities, mixing).exp_().clamp_(max=1)
+    return varied.view(count, *pictures.shape[2:], 3).permute(0, 3, 1, 2)
 
 
 def all_orientations(square: Pixels) -> list[Pixels]:

@@ -84,7 +84,8 @@ def create(architecture: Architecture, weights_from: str | None, outputs: int = 
     """Without outputs it gives pooled features. `weights_from` names the encoder, or none."""
     if architecture.name == SMALL_ENCODER:
         return SmallNetwork(outputs)
-    return _from_timm(architecture, weights_from, num_classes=outputs)
+    network: nn.Module = _from_timm(architecture, weights_from, num_classes=outputs)
+    return network
 
 
 def create_maps(

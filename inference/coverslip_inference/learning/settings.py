@@ -12,8 +12,8 @@ SMALL_ENCODER = "small"
 Value = TypeVar("Value")
 
 
-def between(low: float, high: float, default: Value) -> Value:
-    return field(default=default, metadata={"range": (low, high)})
+def between(low: float, high: float, default: Value, step: int = 0) -> Value:
+    return field(default=default, metadata={"range": (low, high), "step": step})
 
 
 def one_of(default: Value, *others: Value) -> Value:
@@ -54,13 +54,14 @@ def _parsed(setting: Field[Any], text: str) -> Any:
     if "range" not in setting.metadata:
         return text
     low, high = setting.metadata["range"]
+    step = setting.metadata["step"]
     kind = int if setting.type is int else float
     try:
-        if low <= (value := kind(text)) <= high:
+        if low <= (value := kind(text)) <= high and not (step and value % step):
             return value
     except ValueError:
         pass
-    whole = "whole " if kind is int else ""
+    number = f"multiple of {step}" if step else "whole number" if kind is int else "number"
     raise BadInput(
-        f"The setting {setting.name} is a {whole}number from {low:g} to {high:g}, not '{text}'."
+        f"The setting {setting.name} is a {number} from {low:g} to {high:g}, not '{text}'."
     )

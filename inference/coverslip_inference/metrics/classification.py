@@ -7,6 +7,7 @@ row. `case_of` is each item's column.
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import expit, logit
 
 Floats = NDArray[np.float64]
 Truth = NDArray[np.bool_]
@@ -52,3 +53,14 @@ def best_threshold(truth: Truth, scores: Floats) -> float:
         np.searchsorted(np.sort(scores[side]), cuts) / side.sum() for side in (truth, ~truth)
     )
     return float(cuts[np.argmax(cleared - missed)])
+
+
+def midway_threshold(truth: Truth, scores: Floats) -> float:
+    """Midway between the two classes' mean logits.
+
+    Where the classes overlap, the very best cut of one sample is mostly luck; this holds better.
+    """
+    if truth.all() or not truth.any():
+        return 0.5
+    logits = logit(np.clip(scores, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
+    return float(expit((logits[truth].mean() + logits[~truth].mean()) / 2))

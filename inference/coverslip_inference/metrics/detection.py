@@ -54,7 +54,7 @@ def merge_close(points: Floats, scores: Floats, reach: float = MATCH_MICRONS) ->
     for surer, other in pairs[np.argsort(pairs[:, 0])].tolist():
         if is_kept[surer]:
             is_kept[other] = False
-    return order[np.array(is_kept, bool)]
+    return np.compress(is_kept, order)
 
 
 @dataclass(frozen=True)

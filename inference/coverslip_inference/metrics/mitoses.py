@@ -61,9 +61,8 @@ class MitosisSample:
         arrays, weights = self.arrays, cases.weights
         marked_cases = self._cases(arrays.marked_slide, cases)[1]
         counts, case_of = self._cases(arrays.found_slide, cases)
-        score, is_near, overlaps = (
-            a[counts] for a in (arrays.score, arrays.is_near, arrays.is_overlapping)
-        )
+        score, is_near = arrays.score[counts], arrays.is_near[counts]
+        overlaps = arrays.is_overlapping[counts]
         is_sure = score >= np.float32(self.thresholds[MITOSIS])
         marks, found, hits, recalled = (
             (weights @ np.bincount(numbers, minlength=weights.shape[1])).astype(float)

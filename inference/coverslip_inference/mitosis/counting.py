@@ -6,12 +6,13 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 from scipy.special import betaincinv
 
 from coverslip_inference.tiling.grid import Mask, Place
 
 CELL_MICRONS = 50
-CELL_MM2 = (CELL_MICRONS / 1000) ** 2
+CELL_MM2 = CELL_MICRONS**2 / 1e6
 COUNTED_MM2 = 2
 COUNTED_CELLS = round(COUNTED_MM2 / CELL_MM2)
 # Twice the radius of a round 2 mm². On a core narrower than 0.6 mm it takes a second field.
@@ -30,7 +31,7 @@ def _nearest_first() -> Cells:
 
 def field_at(tissue: Mask, centre: Place, wanted: int) -> Cells:
     """The nearest cells of tissue, so that glass and necrosis add nothing to its area."""
-    cells = _nearest_first() + centre
+    cells: Cells = _nearest_first() + centre
     cells = cells[((cells >= 0) & (cells < tissue.shape)).all(1)]
     return cells[tissue[cells[:, 0], cells[:, 1]]][:wanted]
 
@@ -39,11 +40,11 @@ def busiest_centre(tissue: Mask, figures: NDArray[np.int32], wanted: int) -> Pla
     """Tries every cell of tissue. Among equals, the one whose field is fullest, then roundest."""
     (top, left), (bottom, right) = (pick(np.argwhere(tissue), 0) for pick in (np.min, np.max))
     window = np.s_[top : bottom + 1, left : right + 1]
-    is_tissue, counts = (np.pad(each[window], REACH_CELLS) for each in (tissue, figures))
+    is_tissue, counts = np.pad(tissue[window], REACH_CELLS), np.pad(figures[window], REACH_CELLS)
     height, width = tissue[window].shape
     room = np.where(tissue[window], np.int16(wanted), np.int16(0))
     found, steps = np.zeros(room.shape, np.int32), np.zeros(room.shape, np.int16)
-    for row, column in _nearest_first() + REACH_CELLS:
+    for row, column in (_nearest_first() + REACH_CELLS).tolist():
         if not (is_growing := room > 0).any():
             break
         shifted = np.s_[row : row + height, column : column + width]
@@ -51,9 +52,13 @@ def busiest_centre(tissue: Mask, figures: NDArray[np.int32], wanted: int) -> Pla
         found += takes * counts[shifted]
         room -= takes
         steps += is_growing
-    rows, columns = np.nonzero(tissue[window])
-    best = np.lexsort((steps[rows, columns], room[rows, columns], -found[rows, columns]))[0]
-    return int(top + rows[best]), int(left + columns[best])
+    is_best = tissue[window].copy()
+    for merit in (found, -room, -steps):
+        is_best &= merit == merit[is_best].max()
+    # The innermost of them, so that the figures do not sit at the field's edge.
+    depth = ndimage.distance_transform_edt(np.pad(is_best, 1))[1:-1, 1:-1]
+    row, column = divmod(int(np.argmax(depth)), width)
+    return int(top + row), int(left + column)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """HFCOS (Aubreville et al., 2023) and its baseline, plain FCOS, from torchvision's FCOS parts."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
-from timm.utils import freeze
+from timm.layers.norm_act import freeze_batch_norm_2d
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torchvision.models.detection.fcos import FCOSClassificationHead, FCOSRegressionHead
@@ -21,6 +22,7 @@ from coverslip_inference.mitosis.recipes import FcosRecipe
 STRIDES = (8, 16, 32, 64, 128)  # P3 to P7; FCOS gives boxes of a figure's size to P3 alone
 CENTRE_RADIUS = 1.5 * STRIDES[0]
 ALPHA, GAMMA = 0.25, 2
+CHANNELS_A_GROUP = 8  # as in FCOS at its full width
 
 Outputs = dict[str, Tensor]  # each by patch and place
 
@@ -54,16 +56,17 @@ class Fcos(encoders.Normalise):
         width, self.recipe = recipe.width, recipe
         self.body, widths = encoders.create_maps(architecture, weights_from, STRIDES[:3])
         if not isinstance(self.body, encoders.SmallNetwork):
-            freeze(
-                self.body,
-                [n for n, m in self.body.named_modules() if isinstance(m, nn.BatchNorm2d)],
-            )
+            freeze_batch_norm_2d(self.body)
         self.pyramid = FeaturePyramidNetwork(widths, width, LastLevelP6P7(width, width))
-        self.boxes = FCOSRegressionHead(width, 1)
+        norm = partial(nn.GroupNorm, width // CHANNELS_A_GROUP)
+        self.boxes = FCOSRegressionHead(width, 1, norm_layer=norm)
         # Its distances pass a ReLU, so they start as a figure's and not at zero.
         nn.init.constant_(self.boxes.bbox_reg.bias, BOX_MICRONS / recipe.mpp / 2 / STRIDES[0])
         self.heads = nn.ModuleDict(
-            {name: FCOSClassificationHead(width, 1, count) for name, count in self.CLASSES.items()}
+            {
+                name: FCOSClassificationHead(width, 1, count, norm_layer=norm)
+                for name, count in self.CLASSES.items()
+            }
         )
         self.adopt_statistics(self.body)
         self.register_buffer("is_learnt", torch.tensor([name in learnt for name in SUBTYPES]))
@@ -82,7 +85,7 @@ class Fcos(encoders.Normalise):
         return {name: value.float() for name, value in found.items()}
 
     def forward(self, pictures: Tensor) -> Tensor:
-        """Candidate rows. Every recipe is judged by a box of one size, so only its middle is kept."""
+        """Candidate rows. All recipes are judged by boxes of one size, so only middles are kept."""
         outputs = self.outputs(pictures)
         presence, subtypes = self._read_classes(outputs)
         middles = self.places + _corners(outputs["distances"]).unflatten(-1, (2, 2)).mean(-2)

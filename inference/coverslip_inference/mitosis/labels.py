@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import shapely
@@ -58,7 +59,7 @@ class LabelledImage:
 
     @cached_property
     def points(self) -> NDArray[np.float64]:
-        return np.array([(figure.x, figure.y) for figure in self.figures]).reshape(-1, 2)
+        return places_of(self.figures)
 
     @cached_property
     def index(self) -> KDTree:
@@ -83,6 +84,16 @@ def no_detections() -> Detections:
 
 def inside(found: Detections, area: BaseGeometry) -> Detections:
     return found[shapely.intersects_xy(area, found[:, 0], found[:, 1])]
+
+
+def split_by(area: BaseGeometry, figures: Sequence[Figure]) -> tuple[list[Figure], list[Figure]]:
+    """Those inside the area, and the others."""
+    is_in = np.ravel(shapely.intersects_xy(area, *places_of(figures).T))
+    return list(compress(figures, is_in)), list(compress(figures, ~is_in))
+
+
+def places_of(figures: Iterable[Figure]) -> NDArray[np.float64]:
+    return np.array([(figure.x, figure.y) for figure in figures], float).reshape(-1, 2)
 
 
 def kinds_of(found: Detections, thresholds: Mapping[str, float]) -> NDArray[np.intp]:

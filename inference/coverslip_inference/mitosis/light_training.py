@@ -44,7 +44,7 @@ def _drawn(pool: Sequence[Placed], count: int, rng: np.random.Generator) -> list
     """Each comes as often as any other, to within one."""
     if not pool:
         return []
-    return [pool[number] for number in np.resize(rng.permutation(len(pool)), count)]
+    return [pool[number] for number in np.resize(rng.permutation(len(pool)), count).tolist()]
 
 
 class MitosisTraining(Training):

@@ -36,7 +36,7 @@ def turned(mpp: float, image_mpp: float, rng: np.random.Generator) -> Floats:
     angle = rng.uniform(0, math.tau)
     cos, sin, mirror = math.cos(angle), math.sin(angle), rng.choice((-1, 1))
     size = math.exp(rng.uniform(-SIZE_JITTER, SIZE_JITTER))
-    return np.array([[cos * mirror, -sin], [sin * mirror, cos]]) * size * mpp / image_mpp
+    return np.array([[cos * mirror, -sin], [sin * mirror, cos]]) @ upright(size * mpp, image_mpp)
 
 
 def around(
@@ -112,7 +112,7 @@ def targets_at(patch: Patch, offsets: Floats, radius: float) -> Targets:
     subtypes = np.full((len(places), len(SUBTYPES)), np.nan, np.float32)
     to_figure = np.zeros((len(places), 2), np.float32)
     reach = max(MATCH_MICRONS, radius) / image.mpp
-    distances, nearest = image.index.query(places, distance_upper_bound=reach)
+    distances, nearest = map(np.asarray, image.index.query(places, distance_upper_bound=reach))
     for number in np.unique(nearest[np.isfinite(distances)]):
         figure, is_near = image.figures[number], nearest == number
         is_on = is_near & (distances * image.mpp <= radius)

@@ -26,8 +26,8 @@ class MitosisRecipe(SubtypeRecipe):
 
 @dataclass(frozen=True, kw_only=True)
 class FcosRecipe(PatientSettings):
-    patch: int = between(64, 2048, 1024)
-    width: int = between(32, 512, 256)
+    patch: int = between(64, 2048, 1024, step=32)
+    width: int = between(16, 512, 256, step=8)
     patches_per_epoch: int = between(8, 10**6, 2000)
 
 

@@ -56,5 +56,4 @@ def _is_clear_of_border(rows: Detections, grid: TileGrid, row: int, column: int)
         x + width - margin if column < last_column else grid.width,
         y + height - margin if row < last_row else grid.height,
     )
-    is_clear: Mask = ((rows[:, :2] >= low) & (rows[:, :2] <= high)).all(1)
-    return is_clear
+    return np.asarray(((rows[:, :2] >= low) & (rows[:, :2] <= high)).all(1))

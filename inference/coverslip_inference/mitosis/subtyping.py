@@ -13,7 +13,7 @@ from coverslip_inference.learning.augmenting import all_orientations, vary_stain
 from coverslip_inference.learning.device import as_input, mixed_precision, move_to_device
 from coverslip_inference.learning.runners import Eager, Runner
 from coverslip_inference.learning.training import Outcome, Report, Training, stage
-from coverslip_inference.metrics.classification import best_threshold
+from coverslip_inference.metrics.classification import midway_threshold
 from coverslip_inference.mitosis import patches
 from coverslip_inference.mitosis.labels import ATYPICAL, SUBTYPES, Figure, LabelledImage
 from coverslip_inference.mitosis.recipes import SubtypeRecipe
@@ -112,8 +112,8 @@ class SubtypeLessons:
 
     def _informative(self, images: Sequence[LabelledImage]) -> list[Placed]:
         placed = [(image, figure) for image in images for figure in image.figures]
-        says_nothing = np.isnan(self._targets(figure for _, figure in placed)).all(1)
-        return [each for each, silent in zip(placed, says_nothing, strict=True) if not silent]
+        is_known = ~np.isnan(self._targets(figure for _, figure in placed))
+        return [placed[number] for number in np.flatnonzero(is_known.any(1))]
 
     def losses(self, rng: np.random.Generator) -> Iterator[tuple[float, Tensor]]:
         """One epoch's batches, each with the share that is done before it."""
@@ -157,7 +157,7 @@ class SubtypeLessons:
             return loss, {}
         is_clear = np.abs(wanted[:, 0] - 0.5) > 0
         scores = self.network.probabilities(logits)[is_clear, 0].astype(float)
-        return loss, {ATYPICAL: best_threshold(wanted[is_clear, 0] > 0.5, scores)}
+        return loss, {ATYPICAL: midway_threshold(wanted[is_clear, 0] > 0.5, scores)}
 
 
 class SubtypeTraining(Training):

@@ -4,10 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
+from shapely.geometry.base import BaseGeometry
 
-from coverslip_inference.metrics.classification import best_threshold
+from coverslip_inference.metrics.classification import midway_threshold
 from coverslip_inference.metrics.detection import MATCH_MICRONS, UNMATCHED, Curve, match_centres
-from coverslip_inference.mitosis.labels import ATYPICAL, MITOSIS, Detections, LabelledImage, inside
+from coverslip_inference.mitosis.labels import (
+    ATYPICAL,
+    MITOSIS,
+    Detections,
+    LabelledImage,
+    inside,
+    places_of,
+    split_by,
+)
 from coverslip_inference.mitosis.scanning import Scanner
 from coverslip_inference.tiling.grid import Mask, Progress, Readable, TileGrid
 from coverslip_inference.tiling.tissue import tiles_touching
@@ -24,8 +34,8 @@ def scan_some(
     mm2: float,
     rng: np.random.Generator,
     on_progress: Progress,
-) -> Iterator[tuple[LabelledImage, shapely.Geometry, Detections]]:
-    """About `mm2` of the completely labelled areas: each image, its part, and what is found there."""
+) -> Iterator[tuple[LabelledImage, BaseGeometry, Detections]]:
+    """About `mm2` of the completely labelled areas: each image, its part, and its detections."""
     labelled = [image for image in images if image.complete_mm2]
     share = mm2 / max(sum(image.complete_mm2 for image in labelled), 1e-9)
     for number, image in enumerate(labelled):
@@ -45,9 +55,10 @@ def scan_some(
 def away_from_marks(image: LabelledImage, found: Detections, *, doubtful_only: bool) -> Detections:
     """Without what lies on a figure that may be a mitosis, or also on one that is."""
     kinds = (None,) if doubtful_only else (None, True)
-    near = image.index.query_ball_point(found[:, :2], MATCH_MICRONS / image.mpp)
-    is_on = [any(image.figures[n].is_mitosis in kinds for n in numbers) for numbers in near]
-    return found[~np.array(is_on, bool)]
+    others = KDTree(places_of(each for each in image.figures if each.is_mitosis in kinds))
+    return np.compress(
+        np.ravel(others.query(found[:, :2])[0]) * image.mpp > MATCH_MICRONS, found, 0
+    )
 
 
 def validate_detector(
@@ -61,11 +72,11 @@ def validate_detector(
         scanner, detect, images, VALIDATED_MM2, same_areas, on_progress
     ):
         found = away_from_marks(image, found, doubtful_only=True)
-        is_inside = shapely.intersects_xy(area, *image.points.T)
-        figures = [f for f, i in zip(image.figures, is_inside, strict=True) if i and f.is_mitosis]
-        truth = np.array([(f.x, f.y) for f in figures]).reshape(-1, 2)
+        figures = [figure for figure in split_by(area, image.figures)[0] if figure.is_mitosis]
         scores.append(found[:, 2].astype(float))
-        matches = match_centres(found[:, :2] * image.mpp, scores[-1], truth * image.mpp)
+        matches = match_centres(
+            found[:, :2].astype(float) * image.mpp, scores[-1], places_of(figures) * image.mpp
+        )
         hits.append(matches != UNMATCHED)
         marks += len(figures)
         atypical += [
@@ -76,5 +87,5 @@ def validate_detector(
     curve = Curve.of(np.concatenate(hits), np.concatenate(scores), marks)
     thresholds = {MITOSIS: curve.best_threshold()}
     if atypical:
-        thresholds[ATYPICAL] = best_threshold(*map(np.array, zip(*atypical, strict=True)))
+        thresholds[ATYPICAL] = midway_threshold(*map(np.array, zip(*atypical, strict=True)))
     return 1 - curve.average_precision, thresholds

@@ -35,7 +35,8 @@ def _in_words(name: str, figure: dict[str, Any] | None, undefined_because: str |
 
 
 def _lines(result: dict[str, Any]) -> Iterator[str]:
-    yield f"{count(result['n'], 'slide')} of {count(result['cases'], 'case')}. Intervals are 95%, by case."
+    slides, cases = count(result["n"], "slide"), count(result["cases"], "case")
+    yield f"{slides} of {cases}. Intervals are 95%, by case."
     for each in result.get("contrasts", ()):
         yield _in_words(f"{each['name']}: AUC", each["auc"], each["undefined_because"])
     for each in result.get("measures", ()):

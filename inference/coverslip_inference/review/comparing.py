@@ -68,7 +68,8 @@ class Side:
         return {
             pk: (
                 c.errors,
-                f"{c.false_positives} false, {c.false_negatives} missed, {c.wrong_subtypes} mistyped",
+                f"{c.false_positives} false, {c.false_negatives} missed"
+                + f", {c.wrong_subtypes} of another subtype" * bool(c.wrong_subtypes),
             )
             for pk, c in counts.items()
         }

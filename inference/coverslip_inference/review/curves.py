@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coverslip_inference.metrics.classification import Floats, Truth
 from coverslip_inference.review.models import Evaluation
 from coverslip_inference.runs.recipes import TUMOUR
 
@@ -31,7 +32,7 @@ class Chart:
     lines: list[Line]
 
 
-def _roc(name: str, truth: np.ndarray, scores: np.ndarray) -> Line:  # type: ignore[type-arg]
+def _roc(name: str, truth: Truth, scores: Floats) -> Line:
     cuts = np.unique(scores)[::-1]
     rates = (
         1 - np.searchsorted(np.sort(scores[side]), cuts) / side.sum() for side in (~truth, truth)
@@ -40,7 +41,7 @@ def _roc(name: str, truth: np.ndarray, scores: np.ndarray) -> Line:  # type: ign
     return Line(name, x, y, [2, *cuts.tolist()])
 
 
-def _calibration(name: str, truth: np.ndarray, scores: np.ndarray) -> Line:  # type: ignore[type-arg]
+def _calibration(name: str, truth: Truth, scores: Floats) -> Line:
     bins = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     x, y = ([float(each[bins == n].mean()) for n in np.unique(bins)] for each in (scores, truth))
     return Line(name, x, y, [])

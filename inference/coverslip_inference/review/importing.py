@@ -100,6 +100,23 @@ def import_job(run: Run, *, threshold: float, renamed: dict[str, str]) -> dict[s
     return {"model": model.pk, "scored": len(work.done), "problems": work.problems}
 
 
+def imported_card(classes: list[str], thresholds: dict[str, float]) -> dict[str, Any]:
+    """Nothing is known of the past of a model that was made elsewhere."""
+    counts = ("best_epoch", "trained_weights", "training_slides", "validation_slides")
+    return {
+        "format": 1,
+        "classes": classes,
+        "learnt_classes": classes,
+        "thresholds": thresholds,
+        "is_synthetic": False,
+        "versions": {},
+        "cases": [],
+        "slide_digests": [],
+        **dict.fromkeys(("stopped_because", "colours", "device"), ""),
+        **dict.fromkeys(counts, 0),
+    }
+
+
 @dataclass
 class Import:
     run: Run
@@ -145,21 +162,7 @@ class Import:
         elif before and before["classes"] != classes:
             raise BadInput(f"{path.name}: it has other classes than the files before it.")
         self.model.recipe = family.imported_recipe
-        self.model.card = {
-            "format": 1,
-            "classes": classes,
-            "learnt_classes": classes,
-            "thresholds": dict.fromkeys(called, self.threshold),
-            "stopped_because": "it was made elsewhere",
-            "colours": "",
-            "device": "",
-            "is_synthetic": False,
-            "versions": {},
-            **dict.fromkeys(
-                ("best_epoch", "trained_weights", "training_slides", "validation_slides"), 0
-            ),
-            **{name: [] for name in ("cases", "slide_digests")},
-        }
+        self.model.card = imported_card(classes, dict.fromkeys(called, self.threshold))
 
     def _read_scores(self, path: Path, table: Table) -> None:
         columns = prediction_files.ClassColumns.of(table, self._known, self.renamed)

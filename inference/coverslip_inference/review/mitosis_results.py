@@ -23,6 +23,8 @@ from coverslip_inference.mitosis.labels import (
     Figure,
     kinds_of,
     no_detections,
+    places_of,
+    split_by,
 )
 from coverslip_inference.review.freezing import FrozenLabel
 from coverslip_inference.review.items import Item, LeftOut, Outcome
@@ -71,10 +73,6 @@ class SlidePart:
     mm2: float = 0
 
 
-def _points(figures: Sequence[Figure]) -> Floats:
-    return np.reshape([(figure.x, figure.y) for figure in figures], (-1, 2)).astype(float)
-
-
 def _is_other_subtype(figure: Figure, kind: str) -> bool:
     """Only at a level that both the reference and the model speak of."""
     if not figure.level_1 or kind == MITOSIS:
@@ -116,8 +114,8 @@ class Judging:
         self,
         marks: int,
         found: Detections,
-        hits: Sequence[np.ndarray],
-        pairs: Sequence[tuple[Figure, Floats]],  # type: ignore[type-arg]
+        hits: Sequence[detection.Indices],
+        pairs: Sequence[tuple[Figure, Floats]],
     ) -> MitosisArrays:
         width, slide = len(SUBTYPES), self.label.slide
         return MitosisArrays(
@@ -125,7 +123,7 @@ class Judging:
             np.full(len(found), slide),
             found[:, 2].astype(float),
             *(matches != detection.UNMATCHED for matches in hits),
-            np.full(len(pairs), slide),  # type: ignore[arg-type, call-arg]
+            np.full(len(pairs), slide),  # type: ignore[call-arg]
             np.reshape(
                 [figure.subtype_targets(by_votes=False) for figure, _ in pairs], (-1, width)
             ),
@@ -152,7 +150,9 @@ class Judging:
     def of_subtypes(self, scores: Floats) -> SlidePart:
         """`scores` has a row for each of `subtyped_figures`."""
         figures, items = self.subtyped_figures(), []
-        rows = np.column_stack([_points(figures), np.ones(len(figures)), scores]).astype(np.float32)
+        rows = np.column_stack([places_of(figures), np.ones(len(figures)), scores]).astype(
+            np.float32
+        )
         for number, (figure, kind) in enumerate(
             zip(figures, kinds_of(rows, self.thresholds), strict=True)
         ):
@@ -181,22 +181,19 @@ class Judging:
         return SlidePart(arrays, self._counted(items), items)
 
     def of_detections(self, found: Detections) -> SlidePart:
-        """What lies on a doubtful figure, or on a mitosis just outside the area, counts for nothing."""
+        """What lies on a doubtful figure, or on a mitosis just outside the area, is not counted."""
         area, mpp = shapely.from_geojson(self.label.complete), self.mpp
-        figures = self.label.figures
-        is_in = shapely.intersects_xy(area, *_points(figures).T)
-        marks = [f for f, counts in zip(figures, is_in, strict=True) if counts and f.is_mitosis]
-        ignored = [
-            f
-            for f, counts in zip(figures, is_in, strict=True)
-            if f.is_mitosis is None or (f.is_mitosis and not counts)
+        within, beyond = split_by(area, self.label.figures)
+        marks = [figure for figure in within if figure.is_mitosis]
+        ignored = [f for f in within if f.is_mitosis is None] + [
+            f for f in beyond if f.is_mitosis is not False
         ]
         places, scores = found[:, :2].astype(float), found[:, 2].astype(float)
-        near = detection.match_centres(places * mpp, scores, _points(marks) * mpp)
-        away = KDTree(_points(ignored)).query(places)[0] * mpp > detection.MATCH_MICRONS
+        near = detection.match_centres(places * mpp, scores, places_of(marks) * mpp)
+        away = KDTree(places_of(ignored)).query(places)[0] * mpp > detection.MATCH_MICRONS
         counts = (near != detection.UNMATCHED) | (away & shapely.intersects_xy(area, *places.T))
         found, near = found[counts], near[counts]
-        boxed = detection.match_boxes(places[counts] * mpp, scores[counts], _points(marks) * mpp)
+        boxed = detection.match_boxes(places[counts] * mpp, scores[counts], places_of(marks) * mpp)
         pairs = [
             (marks[boxed[n]], found[n, 3:]) for n in np.flatnonzero(boxed != detection.UNMATCHED)
         ]
@@ -205,8 +202,8 @@ class Judging:
         return SlidePart(arrays, self._counted(items), items, area.area * mpp**2 / 1e6)
 
     def _detection_items(
-        self, marks: list[Figure], found: Detections, near: np.ndarray
-    ) -> Iterator[Item]:  # type: ignore[type-arg]
+        self, marks: list[Figure], found: Detections, near: detection.Indices
+    ) -> Iterator[Item]:
         is_sure, kinds = (
             found[:, 2] >= np.float32(self.thresholds[MITOSIS]),
             kinds_of(found, self.thresholds),

@@ -15,7 +15,7 @@ from coverslip_inference.detections import layers
 from coverslip_inference.detections.marks import marked_slides
 from coverslip_inference.detections.models import DetectionLayer
 from coverslip_inference.metrics.detection import MATCH_MICRONS
-from coverslip_inference.mitosis.labels import MITOSIS
+from coverslip_inference.mitosis.labels import MITOSIS, places_of
 from coverslip_inference.mitosis.point_index import count_from
 from coverslip_inference.review.mitosis_results import SHOWN_MICRONS
 from coverslip_inference.runs.models import Layer, TrainedModel
@@ -73,7 +73,7 @@ def _figures(user: User, model: TrainedModel) -> list[Unsure]:
         middle = count_from(everything, layers.threshold_of(model))
         near = everything[max(0, middle - 4 * OFFERED) : middle + 4 * OFFERED]
         if own := marked.get(layer.slide_id):
-            marks = KDTree(np.reshape([(figure.x, figure.y) for figure in own.figures], (-1, 2)))
+            marks = KDTree(places_of(own.figures))
             is_unmarked = marks.query(near[:, :2])[0] * layer.mpp > MATCH_MICRONS
             near = near[is_unmarked & ~shapely.intersects_xy(own.complete, near[:, 0], near[:, 1])]
         side = SHOWN_MICRONS / layer.mpp

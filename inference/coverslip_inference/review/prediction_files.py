@@ -105,7 +105,7 @@ def meanings_of(
     meant = {label: meaning_of(given.get(fold(label or ""), label)) for label in labels}
     if len(labels) == 1 and not any(meant.values()):
         return dict.fromkeys(labels, MITOSIS)
-    return {label: meaning for label, meaning in meant.items() if meaning not in (None, LOOK_ALIKE)}  # type: ignore[misc]
+    return {label: meaning for label, meaning in meant.items() if meaning not in (None, LOOK_ALIKE)}
 
 
 def detection_rows(
@@ -113,11 +113,10 @@ def detection_rows(
 ) -> Detections:
     """A shape counts by its middle. A subtype's label counts as certain."""
     kept = [each for each in annotations if each.label in meanings]
-    if len({each.score is None for each in kept}) > 1:
-        raise BadInput(
-            f"{name}: some detections have a score, and others have none that is a number."
-        )
-    scores = np.array([1 if each.score is None else each.score for each in kept], float)
+    has_scores = any(each.score is not None for each in kept)
+    scores = np.array([each.score if has_scores else 1 for each in kept], float)
+    if np.isnan(scores).any():
+        raise BadInput(f"{name}: a detection's score is missing, or is no number.")
     if not ((scores >= 0) & (scores <= 1)).all():
         raise BadInput(f"{name}: a detection's score lies between 0 and 1.")
     bounds = shapely.bounds([each.geometry for each in kept]).reshape(-1, 4)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import shapely
 from PIL import Image, ImageDraw
+from shapely.geometry.base import BaseGeometry
 
 from coverslip.errors import NotFound
 from coverslip.slides.models import Slide
@@ -98,7 +99,7 @@ def picture_of(evaluation: Evaluation, item: Item, *, is_plain: bool = False) ->
         _add_heat(picture, TileMap.of(layer), lesion, box)
     drawing, scale = ImageDraw.Draw(picture), PICTURE[0] / box.width
 
-    def trace(geometry: shapely.Geometry, colour: tuple[int, int, int]) -> None:
+    def trace(geometry: BaseGeometry, colour: tuple[int, int, int]) -> None:
         for ring in shapely.get_rings(shapely.get_parts(geometry)):
             points = ((shapely.get_coordinates(ring) - box[:2]) * scale).ravel().tolist()
             drawing.line(points, HALO, 5, "curve")

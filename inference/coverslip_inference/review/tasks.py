@@ -17,7 +17,7 @@ from coverslip_inference.detections.models import DetectionLayer
 from coverslip_inference.detections.prediction import Predictor as MitosisPredictor
 from coverslip_inference.metrics.detection import MATCH_MICRONS
 from coverslip_inference.metrics.mitoses import MitosisArrays
-from coverslip_inference.mitosis.labels import KINDS, SUBTYPES, kinds_of
+from coverslip_inference.mitosis.labels import KINDS, SUBTYPES, kinds_of, places_of
 from coverslip_inference.review import mitosis_results, slide_results
 from coverslip_inference.review.freezing import Choice, FrozenLabel, labels_of
 from coverslip_inference.review.items import LeftOut
@@ -53,7 +53,7 @@ def _mitosis_part(
     model, mpp = predictor.model, known_scale(slide.name, slide.mpp)
     judging = mitosis_results.Judging(label, mpp, model.thresholds)
     if not label.complete:
-        points = np.array([(figure.x, figure.y) for figure in judging.subtyped_figures()])
+        points = places_of(judging.subtyped_figures())
         return judging.of_subtypes(
             predictor.subtypes_at(SlideReader(slide.present_file()), mpp, points)
         )

@@ -7,6 +7,7 @@ from uuid import UUID
 import shapely
 from django.db import transaction
 from django.utils import timezone
+from shapely.geometry.base import BaseGeometry
 
 from coverslip.accounts.models import User
 from coverslip.api import at_most
@@ -46,7 +47,7 @@ Finding = Verdict.Finding
 
 @dataclass
 class NewVerdict:
-    """`id` is made by the client, so a retry is harmless. `label` is what the reference should be."""
+    """`id` is made by the client, so a retry is harmless. `label` corrects the reference."""
 
     id: UUID
     key: str
@@ -206,7 +207,8 @@ def _correct_mark(user: User, verdict: Verdict, item: Item, label: str) -> None:
         candidates = candidates.filter(
             label_id__in=[pk for pk, m in meanings.items() if m == LOOK_ALIKE]
         )
-    change, geometry = editing.ShapeChange(uuid.uuid4()), place
+    change = editing.ShapeChange(uuid.uuid4())
+    geometry: BaseGeometry = place
     for shape in candidates:
         own = shapely.from_geojson(shape.geometry)
         if shapely.get_num_geometries(own) == 1 and place.distance(own.envelope.centroid) <= reach:

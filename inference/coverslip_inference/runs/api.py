@@ -1,6 +1,6 @@
 import io
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar, cast
 
 from django.http import FileResponse
 from django.urls import path
@@ -139,7 +139,7 @@ class ImportView(View):
         project_for(self.user, project_id, Role.OWNER)
         sent = self.body(ModelFile)
         model = archives.import_model(
-            self.user, project_id, str(sent.file.name), sent.file.file, sent.name
+            self.user, project_id, str(sent.file.name), cast(BinaryIO, sent.file), sent.name
         )
         return reply(model_detail(model), 202)
 

@@ -1,6 +1,7 @@
 import shutil
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from django.conf import settings as django_settings
@@ -154,7 +155,8 @@ def delete_model(user: User, model_id: int) -> None:
     others = TrainedModel.objects.filter(card__has_key="feature_sets")
     feature_sets = feature_sets.difference(*others.values_list("card__feature_sets", flat=True))
     folders += [features_root() / name for name in feature_sets]
-    transaction.on_commit(lambda: [shutil.rmtree(each, ignore_errors=True) for each in folders])
+    for folder in folders:
+        transaction.on_commit(partial(shutil.rmtree, folder, ignore_errors=True))
 
 
 @transaction.atomic

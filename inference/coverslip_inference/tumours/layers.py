@@ -3,10 +3,12 @@
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
 from scipy import ndimage
+from shapely.geometry.base import BaseGeometry
 
 from coverslip.api import Json
 from coverslip.files import publishing
@@ -32,7 +34,7 @@ class TileMap:
 
     @staticmethod
     def of(layer: Layer) -> "TileMap":
-        place = dict(layer.grid)
+        place = dict(layer.grid or {})
         x, y = place.pop("x"), place.pop("y")
         return TileMap(TileGrid(**place), np.load(layer.file), x, y)
 
@@ -50,7 +52,8 @@ class TileMap:
 
     def highest(self, lesion: int, count: int) -> list[list[float]]:
         """The highest tiles that do not overlap, the hottest first."""
-        own, boxes = self.scores[..., lesion].copy(), []
+        own = self.scores[..., lesion].copy()
+        boxes: list[list[float]] = []
         reach = self.grid.tile // self.grid.stride - 1
         while len(boxes) < count and not np.isnan(own).all():
             row, column = divmod(int(np.nanargmax(own)), own.shape[1])
@@ -71,7 +74,7 @@ class TileMap:
             borders.append(origin + np.array([0, *(middles[1:] + middles[:-1]) / 2, length]))
         return borders
 
-    def region(self, tiles: Mask) -> shapely.Geometry:
+    def region(self, tiles: Mask) -> BaseGeometry:
         (xs, ys), (rows, columns) = self._borders(), np.nonzero(tiles)
         squares = shapely.box(xs[columns], ys[rows], xs[columns + 1], ys[rows + 1])
         return shapely.coverage_union_all(squares).buffer(0).simplify(0)
@@ -88,7 +91,7 @@ def hot_spots(tiles: TileMap, lesion: int, threshold: float) -> list[HotSpot]:
     """Each connected region of tiles that reach the threshold, the hottest first."""
     scores = tiles.scores[..., lesion]
     regions, count = ndimage.label(scores >= threshold, NEIGHBOURS)
-    peaks = ndimage.maximum_position(np.nan_to_num(scores), regions, range(1, count + 1))
+    peaks: Any = ndimage.maximum_position(np.nan_to_num(scores), regions, range(1, count + 1))
     # Rounded, since the corners of a grid would claim a precision that the model has not.
     radius = 0.3 * tiles.cell_size
     spots = []
@@ -100,7 +103,7 @@ def hot_spots(tiles: TileMap, lesion: int, threshold: float) -> list[HotSpot]:
     return spots
 
 
-def tumour_area(layer: Layer) -> shapely.Geometry:
+def tumour_area(layer: Layer) -> BaseGeometry:
     """Where the heatmap of any lesion reaches the model's threshold."""
     if layer.grid is None:
         return shapely.Polygon()

@@ -22,7 +22,7 @@ from coverslip_inference.runs.models import Layer
 from coverslip_inference.runs.operations import features_root
 from coverslip_inference.runs.prediction import BasePredictor, FileResult, known_scale
 from coverslip_inference.runs.training import stored_architecture
-from coverslip_inference.tiling.grid import TILE, Progress, TileGrid
+from coverslip_inference.tiling.grid import TILE, Progress, Readable, TileGrid
 from coverslip_inference.tiling.tissue import tissue_tiles
 from coverslip_inference.tumours.layers import Preview, TileMap, store_layer
 
@@ -55,7 +55,7 @@ class Predictor(BasePredictor):
         return Scorer(self.network, features_root())
 
     def predict(
-        self, reader: SlideReader, mpp: float, watch: Watcher, key: str = ""
+        self, reader: Readable, mpp: float, watch: Watcher, key: str = ""
     ) -> tuple[dict[str, float], TileMap]:
         """No scores means no tissue. With a key, tile features are kept for later models."""
         settings = self.model.settings

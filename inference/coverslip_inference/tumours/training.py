@@ -34,7 +34,7 @@ Trained = tuple[nn.Module, dict[str, Any]]
 def train(job: ModelRun, report: Report) -> None:
     recipe, classes = job.settings, classes_in(job.settings)
     entries = [TumourEntry(**entry) for entry in job.model.snapshot.slides]
-    usable, rule = [], getattr(recipe, "tissue", "stain")
+    usable, rule = [], job.model.settings.get("tissue", "stain")
     for number, (entry, slide) in enumerate(zip(entries, job.slides(entries), strict=True)):
         report(PREPARATION_SHARE * number / len(entries), f"Finding tissue in {entry.name}")
         if (example := example_of(entry, *slide, recipe.mpp, rule)).tiles.any():
@@ -113,7 +113,7 @@ class Lessons:
         for part, encoder in network.named_children():
             if job.parent and part.endswith("encoder"):
                 load_weights(encoder, job.parent.weights_file, part)
-        reason, stores = "only its heads were to be fitted", set()
+        reason, stores = "only its heads were to be fitted", set[str]()
 
         def fitting() -> Fitting:
             scorer = Scorer(network, features_root())

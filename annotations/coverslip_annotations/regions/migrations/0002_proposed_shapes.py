@@ -4,15 +4,18 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('regions', '0001_initial'),
+        ("regions", "0001_initial"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='shape',
-            name='origin',
-            field=models.CharField(choices=[('drawn', 'Drawn'), ('imported', 'Imported'), ('model', 'Model')], default='drawn', max_length=10),
+            model_name="shape",
+            name="origin",
+            field=models.CharField(
+                choices=[("drawn", "Drawn"), ("imported", "Imported"), ("model", "Model")],
+                default="drawn",
+                max_length=10,
+            ),
         ),
     ]

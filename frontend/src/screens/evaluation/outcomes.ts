@@ -1,41 +1,78 @@
 import { queryOptions } from "@tanstack/react-query";
-import { type Api, api, data } from "../../api/client";
+import { type Api, api, data, ofEvaluation } from "../../api/client";
 import { whileRunning } from "../../api/queries";
-import { tileParam } from "../viewer/address";
 
-export type Outcome = Api["SlideOutcome"]["outcome"];
+export type QueueName = Api["Item"]["outcome"] | "controversial";
+export type Evaluation = Api["EvaluationDetail"];
 
-export const OUTCOMES: Record<Outcome, { title: string; means: string }> = {
+/** Each queue, with what it holds for slides and for figures. */
+export const QUEUES: Record<QueueName, { title: string; tumour: string; mitosis?: string }> = {
   "false-positive": {
     title: "False positives",
-    means: "Benign slides that the model called DCIS or IDC.",
+    tumour: "Slides without a lesion, in which the model called one.",
+    mitosis: "Detections where no mitosis is marked.",
   },
   "false-negative": {
     title: "False negatives",
-    means: "DCIS and IDC slides that the model called benign.",
+    tumour: "Slides with a lesion, in which the model called none.",
+    mitosis: "Marked mitoses that the model did not find.",
   },
-  "wrong-class": { title: "Wrong class", means: "DCIS called IDC, or IDC called DCIS." },
+  "wrong-class": {
+    title: "Wrong class",
+    tumour: "One lesion called another, such as DCIS called IDC.",
+    mitosis: "Mitoses that the model gave another subtype.",
+  },
+  controversial: {
+    title: "Controversial",
+    tumour: "Slides that pass the thresholds of two lesions.",
+  },
   "true-positive": {
     title: "True positives",
-    means: "DCIS and IDC slides that the model called rightly.",
+    tumour: "Slides with a lesion that the model called rightly.",
+    mitosis: "Mitoses on which the model and the reference agree.",
   },
-  "true-negative": {
-    title: "True negatives",
-    means: "Benign slides that the model called benign.",
-  },
+  "true-negative": { title: "True negatives", tumour: "Slides rightly called free of lesions." },
 };
 
-export const evaluationQuery = (evaluation_id: number) =>
+export const queuesOf = (evaluation: Evaluation) =>
+  (Object.keys(QUEUES) as QueueName[]).filter((name) => QUEUES[name][evaluation.family]);
+
+export const FINDINGS: Record<string, string> = {
+  "model-wrong": "Model wrong",
+  "reference-wrong": "Reference wrong",
+  "cannot-tell": "Cannot tell",
+};
+
+export const evaluationQuery = (id: number) =>
   queryOptions({
-    queryKey: ["evaluation", evaluation_id],
-    queryFn: () =>
-      data(api.GET("/api/evaluations/{evaluation_id}/", { params: { path: { evaluation_id } } })),
+    queryKey: ["evaluation", id],
+    queryFn: () => data(api.GET("/api/evaluations/{evaluation_id}/", ofEvaluation(id))),
     refetchInterval: ({ state }) => whileRunning([state.data?.job]),
   });
 
-/** The slide at its hottest tile, under the model's heatmap. */
-export const linkTo = (
-  evaluation: Api["EvaluationDetail"],
-  { slide, lesion, hottest }: Api["SlideOutcome"],
-) =>
-  `/slides/${slide}?evaluation=${evaluation.id}&layer=${evaluation.model}-${lesion}&tile=${tileParam(hottest)}`;
+export const queueQuery = (evaluation_id: number, name: QueueName) =>
+  queryOptions({
+    queryKey: ["queue", evaluation_id, name],
+    queryFn: () =>
+      data(
+        api.GET("/api/evaluations/{evaluation_id}/queue/", {
+          params: { path: { evaluation_id }, query: { name } },
+        }),
+      ),
+    staleTime: "static",
+  });
+
+export const verdictsQuery = (id: number) =>
+  queryOptions({
+    queryKey: ["verdicts", id],
+    queryFn: () => data(api.GET("/api/evaluations/{evaluation_id}/verdicts/", ofEvaluation(id))),
+  });
+
+export const reviewOf = (evaluation: number, queue: QueueName, key?: string) =>
+  `/review/${evaluation}?queue=${queue}${key ? `&item=${key}` : ""}`;
+
+export const comparisonOf = (project: number, evaluations: number[]) =>
+  `/projects/${project}/models/compare?evaluations=${evaluations.join()}`;
+
+export const whatHappened = ({ reference, call }: Api["Item"]) =>
+  `${reference === "nothing" ? "no mark" : reference}, ${call === "nothing" ? "not found" : `called ${call}`}`;

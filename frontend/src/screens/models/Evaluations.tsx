@@ -1,11 +1,13 @@
-import { Anchor, Stack, Text } from "@mantine/core";
+import { Anchor, Checkbox, Group, Stack, Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
-import { type Api, api, data, inProject } from "../../api/client";
+import { api, data, inProject } from "../../api/client";
 import { whileRunning } from "../../api/queries";
 import { when } from "../../shell/words";
+import type { Model } from "./recipes";
 
-export function Evaluations({ model }: { model: Api["ModelDetail"] }) {
+/** With `ticks`, inside a Checkbox.Group, they can be chosen for a comparison. */
+export function Evaluations({ model, ticks }: { model: Model; ticks?: boolean }) {
   const all = useQuery({
     queryKey: ["evaluations", model.project],
     queryFn: () =>
@@ -13,22 +15,32 @@ export function Evaluations({ model }: { model: Api["ModelDetail"] }) {
     refetchInterval: ({ state }) => whileRunning(state.data?.map(({ job }) => job) ?? []),
   }).data;
   return (
-    <Stack gap={2}>
+    <Stack gap={4}>
       {all
         ?.filter((evaluation) => evaluation.model === model.id)
-        .map(({ id, split, job, created_at }) => (
-          <Text key={id} size="sm" c="dimmed">
-            <Anchor
-              component={Link}
-              to={`/projects/${model.project}/models/evaluations/${id}`}
-              inherit
-              fw={500}
-            >
-              Results and errors on the {split} slides
-            </Anchor>{" "}
-            · {when(created_at)}
-            {job.state !== "done" && ` · ${job.state}`}
-          </Text>
+        .map(({ id, title, is_for_learning, job, created_at }) => (
+          <Group key={id} gap="xs" wrap="nowrap">
+            {ticks && (
+              <Checkbox
+                size="xs"
+                value={String(id)}
+                disabled={is_for_learning || job.state !== "done"}
+                aria-label={`Compare ${model.name} on ${title}`}
+              />
+            )}
+            <Text size="sm" c="dimmed">
+              <Anchor
+                component={Link}
+                to={`/projects/${model.project}/models/evaluations/${id}`}
+                inherit
+                fw={500}
+              >
+                {is_for_learning ? "Errors" : "Results and errors"} on {title}
+              </Anchor>{" "}
+              · {when(created_at)}
+              {job.state !== "done" && ` · ${job.state}`}
+            </Text>
+          </Group>
         ))}
     </Stack>
   );

@@ -20,13 +20,13 @@ export function LossChart({ history }: { history: Api["EpochLosses"][] }) {
         x: { time: false, range: [0.5, Math.max(5, history.length) + 0.5] },
         y: { range: (_, __, top) => [0, top * 1.1] },
       },
-      axes: [{ label: "Epoch", incrs: [1, 2, 5, 10, 20, 50, 100, 500] }, { label: "Log loss" }],
+      axes: [{ label: "Epoch", incrs: [1, 2, 5, 10, 20, 50, 100, 500] }, { label: "Loss" }],
       cursor: { show: false },
       legend: { live: false },
       series: [
         {},
-        { label: "Training tiles", stroke: "#0072b2", ...line },
-        { label: "Validation slides", stroke: "#d55e00", dash: [6, 4], ...line },
+        { label: "Training", stroke: "#0072b2", ...line },
+        { label: "Validation", stroke: "#d55e00", dash: [6, 4], ...line },
       ],
     };
     const columns = (["number", "training_loss", "validation_loss"] as const).map((name) =>

@@ -1,80 +1,87 @@
-import { Badge, Button, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
+import { Alert, Anchor, Badge, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
-import { useNavigate } from "react-router";
-import { type Api, api, data, ofModel } from "../../api/client";
-import { isUnfinished, useAction, whileRunning } from "../../api/queries";
-import { Facts } from "../../shell/Facts";
-import { FormDialog } from "../../shell/FormDialog";
+import { useMemo } from "react";
+import { Link, useSearchParams } from "react-router";
+import { api, data, ofModel } from "../../api/client";
+import { isUnfinished, whileRunning } from "../../api/queries";
 import { useIdParam } from "../../shell/hooks";
-import { JobProgress, useJob } from "../../shell/JobProgress";
+import { JobProgress, problemsOf, useJob } from "../../shell/JobProgress";
 import { Messages } from "../../shell/Messages";
 import { Loaded } from "../../shell/states";
 import { count } from "../../shell/words";
-import { hasRole, useProject } from "../projects/roles";
+import { comparisonOf } from "../evaluation/outcomes";
+import { Card } from "./Card";
 import { Evaluations } from "./Evaluations";
 import { LossChart } from "./LossChart";
+import { ModelActions } from "./ModelActions";
+import type { Model } from "./recipes";
+import { Tiles } from "./Tiles";
 
-type Model = Api["ModelDetail"];
+interface Ending {
+  scored?: number;
+  evaluations?: number[];
+  not_compared_because?: string;
+}
 
-function Card({ model }: { model: Model }) {
-  const { card, settings, history } = model;
-  const minutes = history.reduce((sum, epoch) => sum + epoch.seconds, 0) / 60;
+function Losses({ model }: { model: Model }) {
+  const stages = useMemo(
+    () =>
+      [...Map.groupBy(model.history, ({ stage }) => stage ?? "")].filter(
+        ([name]) => name !== "heads",
+      ),
+    [model.history],
+  );
+  const heads = model.history.find(({ stage }) => stage === "heads");
   return (
-    <Facts
-      rows={[
-        ["Network", settings.encoder],
-        ["Scale", `${settings.mpp} µm/px`],
-        ["Seed", settings.seed],
-        ["Trained for", `${count(history.length, "epoch")}, ${minutes.toFixed(1)} min`],
-        ["Kept", card && `epoch ${card.best_epoch}; it stopped because ${card.stopped_because}`],
-        ["Trained weights", card?.trained_weights.toLocaleString("en")],
-        [
-          "Slides",
-          card &&
-            `${card.training_slides} for training (${card.outlined_slides} outlined), ${card.validation_slides} for validation`,
-        ],
-        ["Classes it saw", card?.learnt_classes.join(", ")],
-        ["Left out: no tissue", card?.without_tissue.join(", ")],
-        [
-          "Thresholds",
-          card &&
-            Object.entries(card.thresholds)
-              .map(([name, value]) => `${name} ${value.toFixed(3)}`)
-              .join(", "),
-        ],
-        ["Colours", card?.colours],
-        [
-          "Versions",
-          card &&
-            Object.entries(card.versions)
-              .map((pair) => pair.join(" "))
-              .join(", "),
-        ],
-      ]}
-    />
+    <Paper withBorder p="md">
+      <Title order={3} mb="xs">
+        Loss
+      </Title>
+      {stages.map(([stage, history]) => (
+        <div key={stage}>
+          {stage && <Text size="sm">Then the {stage}:</Text>}
+          <LossChart history={history} />
+        </div>
+      ))}
+      <Text c="dimmed" size="sm">
+        {heads
+          ? `With its heads fitted, the log loss is ${heads.training_loss.toFixed(3)} on the training slides and ${heads.validation_loss.toFixed(3)} on the validation slides.`
+          : !stages.length && "The curves begin after the first epoch."}
+      </Text>
+    </Paper>
+  );
+}
+
+function NextWork({ model }: { model: Model }) {
+  const unsure = useQuery({
+    queryKey: ["least-sure", model.id],
+    queryFn: () => data(api.GET("/api/models/{model_id}/least-sure/", ofModel(model.id))),
+  }).data;
+  const isTumour = model.family === "tumour";
+  const tiles = unsure?.map(({ slide, name, box, score, lesion, layer }) => ({
+    slide,
+    box,
+    caption: `${score.toFixed(2)} ${name}`,
+    layer: isTumour ? `layer=${model.id}-${encodeURIComponent(lesion)}` : `detections=${layer}`,
+  }));
+  return (
+    <Tiles title="Label these next" tiles={tiles ?? []}>
+      The unlabelled {isTumour ? "slides" : "figures"} that the model is least sure of.
+    </Tiles>
   );
 }
 
 function Details({ model }: { model: Model }) {
-  const project = useProject();
-  const navigate = useNavigate();
-  const base = `/projects/${project.id}/models`;
-  const [isDeleting, setDeleting] = useState(false);
-  const own = ofModel(model.id);
-  const resume = useAction(() => api.POST("/api/models/{model_id}/resume/", own));
-  const run = useAction(() =>
-    data(api.POST("/api/models/{model_id}/predict/", { ...own, body: {} })),
-  );
-  const evaluate = useAction(
-    () => data(api.POST("/api/models/{model_id}/evaluate/", { ...own, body: {} })),
-    {
-      onSuccess: ({ id }) => navigate(`${base}/evaluations/${id}`),
-    },
-  );
-  const running = useJob(run.data?.id ?? null);
-  const scored = running?.result as { scored: number; problems: string[] } | null | undefined;
-  const isOwner = hasRole(project, "owner");
+  const [params, setParams] = useSearchParams();
+  const running = useJob(Number(params.get("job")) || null);
+  const ending = (model.job.result ?? {}) as Ending;
+  const scoring = running ?? model.job;
+  const { scored } = (scoring.result ?? {}) as Ending;
+  const isTumour = model.family === "tumour";
+  const mined = model.mined.map((each) => ({
+    ...each,
+    caption: `${isTumour ? each.label : "score"} ${each.score.toFixed(2)}`,
+  }));
   return (
     <Stack>
       <Group gap="xs">
@@ -82,54 +89,42 @@ function Details({ model }: { model: Model }) {
         <Badge color="gray" mr="auto">
           {model.recipe}
         </Badge>
-        {isOwner && (
-          <Button variant="subtle" color="red.9" onClick={() => setDeleting(true)}>
-            Delete
-          </Button>
-        )}
-        {isOwner && !model.card && !isUnfinished(model.job) && (
-          <Button onClick={() => resume.mutate()}>Resume training</Button>
-        )}
-        {model.card && hasRole(project, "annotator") && (
-          <Button
-            variant="default"
-            loading={running && isUnfinished(running)}
-            onClick={() => run.mutate()}
-          >
-            Run on all slides
-          </Button>
-        )}
-        {model.card && hasRole(project, "reviewer") && (
-          <Button loading={evaluate.isPending} onClick={() => evaluate.mutate()}>
-            Evaluate on the test slides
-          </Button>
-        )}
+        <ModelActions
+          model={model}
+          isRunning={Boolean(running && isUnfinished(running))}
+          onRun={(job) => setParams({ job: String(job) }, { replace: true })}
+        />
       </Group>
       <JobProgress job={model.job} />
       <JobProgress job={running} />
-      {scored && (
+      {scored !== undefined && (
         <Messages
-          color={scored.problems.length ? "orange" : "teal"}
+          color={problemsOf(scoring).length ? "orange" : "teal"}
           lines={[
-            `Scored ${count(scored.scored, "slide")}. Open one, and switch the model on under Model.`,
-            ...scored.problems,
+            `Scored ${count(scored, "slide")}. Open one, and switch the model on under ${isTumour ? "Model" : "Mitoses"}.`,
+            ...problemsOf(scoring),
           ]}
         />
       )}
+      {model.parent && ending.evaluations?.length === 2 && (
+        <Alert color="teal" py="xs">
+          <Anchor
+            component={Link}
+            to={comparisonOf(model.project, ending.evaluations)}
+            inherit
+            fw={600}
+          >
+            Compare with {model.card?.began_with}
+          </Anchor>{" "}
+          on the test slides.
+        </Alert>
+      )}
+      {ending.not_compared_because && (
+        <Messages color="orange" lines={[`It was not compared. ${ending.not_compared_because}`]} />
+      )}
       <Evaluations model={model} />
       <SimpleGrid cols={{ base: 1, md: 2 }}>
-        <Paper withBorder p="md">
-          <Title order={3} mb="xs">
-            Loss
-          </Title>
-          {model.history.length ? (
-            <LossChart history={model.history} />
-          ) : (
-            <Text c="dimmed" size="sm">
-              The curves begin after the first epoch.
-            </Text>
-          )}
-        </Paper>
+        {model.has_weights && <Losses model={model} />}
         <Paper withBorder p="md">
           <Title order={3} mb="xs">
             Model card
@@ -137,20 +132,12 @@ function Details({ model }: { model: Model }) {
           <Card model={model} />
         </Paper>
       </SimpleGrid>
-      {isDeleting && (
-        <FormDialog
-          title={`Delete ${model.name}?`}
-          submitLabel="Delete"
-          isDangerous
-          submit={() => api.DELETE("/api/models/{model_id}/", own)}
-          onDone={() => navigate(base)}
-          onClose={() => setDeleting(false)}
-        >
-          <Text size="sm">
-            Its heatmaps and evaluations go with it. Outlines and votes are not touched.
-          </Text>
-        </FormDialog>
-      )}
+      <Tiles title={isTumour ? "Mined tiles" : "Mined false positives"} tiles={mined}>
+        {isTumour
+          ? "The highest tiles of some training slides, which it learns from with their slide's diagnosis."
+          : "What it last took for mitoses in completely labelled areas. A real one here is a missing mark."}
+      </Tiles>
+      {model.card && <NextWork model={model} />}
     </Stack>
   );
 }
@@ -162,5 +149,6 @@ export function ModelPage() {
     queryFn: () => data(api.GET("/api/models/{model_id}/", ofModel(id))),
     refetchInterval: ({ state }) => whileRunning([state.data?.job]),
   });
-  return <Loaded query={model}>{(found) => <Details model={found} />}</Loaded>;
+  useJob(model.data?.job.id ?? null);
+  return <Loaded query={model}>{(found) => <Details key={id} model={found} />}</Loaded>;
 }

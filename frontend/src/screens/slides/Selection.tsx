@@ -4,6 +4,8 @@ import { type Api, api, inProject } from "../../api/client";
 import { useAction } from "../../api/queries";
 import { FormDialog } from "../../shell/FormDialog";
 import { count } from "../../shell/words";
+import { RunDialog } from "../models/RunDialog";
+import { TrainDialog } from "../models/TrainDialog";
 import { useProject } from "../projects/roles";
 import { BulkEdit, EDITS, type Edit } from "./BulkEdit";
 
@@ -13,6 +15,7 @@ export function Selection(props: { slides: number[]; isBin: boolean; onClear(): 
   const project = useProject();
   const [field, setField] = useState<Edit | null>(null);
   const [isDeleting, setDeleting] = useState(false);
+  const [use, setUse] = useState<"train" | "run" | null>(null);
   const bin = (action: Api["BinActionRequest"]["action"]) =>
     api.POST("/api/projects/{project_id}/slides/bin/", {
       ...inProject(project.id),
@@ -48,6 +51,8 @@ export function Selection(props: { slides: number[]; isBin: boolean; onClear(): 
             {Object.entries(EDITS).map(([name, title]) =>
               button(title, () => setField(name as Edit)),
             )}
+            {button("Train…", () => setUse("train"))}
+            {button("Run or evaluate…", () => setUse("run"))}
             {button("Move to bin", () => move.mutate("bin"))}
           </>
         )}
@@ -63,6 +68,8 @@ export function Selection(props: { slides: number[]; isBin: boolean; onClear(): 
           onClose={() => setField(null)}
         />
       )}
+      {use === "train" && <TrainDialog slides={slides} onClose={() => setUse(null)} />}
+      {use === "run" && <RunDialog slides={slides} onClose={() => setUse(null)} />}
       {isDeleting && (
         <FormDialog
           title={`Delete ${count(slides.length, "slide")} for good?`}

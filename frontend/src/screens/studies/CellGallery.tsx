@@ -17,18 +17,24 @@ export interface Cell {
 
 export function CellGallery({
   study,
+  model,
   cell,
   onClose,
 }: {
   study: Api["StudyDetail"];
+  model: number | null;
   cell: Cell;
   onClose(): void;
 }) {
   const [page, setPage] = useState(1);
-  const params = { path: { study_id: study.id }, query: { ...cell, offset: (page - 1) * PAGE } };
+  const path = { study_id: study.id, model_id: model ?? 0 };
+  const params = { path, query: { ...cell, offset: (page - 1) * PAGE } };
   const items = useQuery({
     queryKey: ["cell", params],
-    queryFn: () => data(api.GET("/api/studies/{study_id}/cell/", { params })),
+    queryFn: () =>
+      model
+        ? data(api.GET("/api/studies/{study_id}/models/{model_id}/cell/", { params }))
+        : data(api.GET("/api/studies/{study_id}/cell/", { params })),
     placeholderData: keepPreviousData,
   });
   const card = ({ number, slide, file, x, y, consensus, answers }: Api["CellItem"]) => (

@@ -1,8 +1,10 @@
 import { FileInput, MultiSelect, NativeSelect, NumberInput, SimpleGrid } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { type Api, postForm } from "../../api/client";
-import { complain } from "../../api/queries";
+import { type Api, api, data, postForm } from "../../api/client";
+import { complain, modelsQuery } from "../../api/queries";
 import { count } from "../../shell/words";
+import { isDetector } from "../models/recipes";
 import { useProject } from "../projects/roles";
 import type { Design, DesignPart } from "./design";
 
@@ -14,25 +16,41 @@ const SOURCES = [
 ];
 
 function Detections({ design, set }: DesignPart) {
-  const url = `/api/projects/${useProject().id}/studies/detections/`;
-  const [form, setForm] = useState({ table: null as File | null, least_score: 0 });
+  const project = useProject();
+  const detectors = useQuery(modelsQuery(project.id)).data?.filter(isDetector) ?? [];
+  const [form, setForm] = useState({ model: 0, table: null as File | null, least_score: 0 });
   const read = (next: typeof form) => {
     setForm(next);
-    if (!next.table) return;
     set({ detections: [] });
-    postForm<Api["Detection"][]>(url, next).then((detections) => set({ detections }), complain);
+    const { model, table, least_score } = next;
+    const params = { path: { model_id: model }, query: { threshold: least_score || undefined } };
+    const url = `/api/projects/${project.id}/studies/detections/`;
+    const found = model
+      ? data(api.GET("/api/models/{model_id}/detections/", { params }))
+      : table && postForm<Api["Detection"][]>(url, { table, least_score });
+    found?.then((detections) => set({ detections }), complain);
   };
   return (
     <>
-      <FileInput
-        label={`Table with file, x, y (${count(design.detections.length, "detection")})`}
-        placeholder="Choose a table"
-        value={form.table}
-        onChange={(table) => read({ ...form, table })}
+      <NativeSelect
+        label={`From (${count(design.detections.length, "detection")})`}
+        data={[
+          { value: "0", label: "A table with file, x, y" },
+          ...detectors.map(({ id, name }) => ({ value: String(id), label: `Layers of ${name}` })),
+        ]}
+        onChange={(event) => read({ ...form, model: Number(event.target.value) })}
       />
+      {!form.model && (
+        <FileInput
+          label="Table"
+          placeholder="Choose a table"
+          value={form.table}
+          onChange={(table) => read({ ...form, table })}
+        />
+      )}
       <NumberInput
         label="Least score"
-        placeholder="all"
+        placeholder={form.model ? "the model's threshold" : "all"}
         min={0}
         hideControls
         onBlur={(event) => read({ ...form, least_score: Number(event.target.value) })}

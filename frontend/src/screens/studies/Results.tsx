@@ -12,7 +12,7 @@ import {
   Text,
   Title,
 } from "@mantine/core";
-import { useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { useSearchParams } from "react-router";
 import { type Api, api, data, ofStudy } from "../../api/client";
@@ -20,6 +20,7 @@ import { Matrix } from "../../shell/Matrix";
 import { Loaded } from "../../shell/states";
 import { count, interval } from "../../shell/words";
 import { type Cell, CellGallery } from "./CellGallery";
+import { ModelReader } from "./ModelReader";
 
 export const awaitsRulings = ({ readers }: Api["StudyDetail"]) =>
   readers.some((each) => each.is_adjudicator && !each.is_replaced && !each.is_submitted);
@@ -124,9 +125,11 @@ function Statistics({
 
 function Agreement({
   study,
+  model,
   scales,
 }: {
   study: Api["StudyDetail"];
+  model: number | null;
   scales: Api["ScaleAgreement"][];
 }) {
   const [params, setParams] = useSearchParams();
@@ -144,7 +147,7 @@ function Agreement({
     <Anchor
       inherit
       download
-      href={`/api/studies/${study.id}/export/matrix.${kind}?scale=${scale.id}&pair=${pairIndex}&sure_only=${isSureOnly}`}
+      href={`/api/studies/${study.id}/${model ? `models/${model}/` : ""}export/matrix.${kind}?scale=${scale.id}&pair=${pairIndex}&sure_only=${isSureOnly}`}
     >
       {kind.toUpperCase()}
     </Anchor>
@@ -211,15 +214,23 @@ function Agreement({
           <Statistics agreement={agreement} pair={pair} leftOut={scale.left_out} />
         </Grid.Col>
       </Grid>
-      {cell && <CellGallery study={study} cell={cell} onClose={() => setCell(null)} />}
+      {cell && (
+        <CellGallery study={study} model={model} cell={cell} onClose={() => setCell(null)} />
+      )}
     </Paper>
   );
 }
 
 export function Results({ study }: { study: Api["StudyDetail"] }) {
+  const [model, setModel] = useState<number | null>(null);
+  const params = { path: { study_id: study.id, model_id: model ?? 0 } };
   const results = useQuery({
-    queryKey: ["results", study.id, awaitsRulings(study)],
-    queryFn: () => data(api.GET("/api/studies/{study_id}/results/", ofStudy(study.id))),
+    queryKey: ["results", study.id, model, awaitsRulings(study)],
+    queryFn: () =>
+      model
+        ? data(api.GET("/api/studies/{study_id}/models/{model_id}/results/", { params }))
+        : data(api.GET("/api/studies/{study_id}/results/", ofStudy(study.id))),
+    placeholderData: keepPreviousData,
   });
   return (
     <Loaded query={results}>
@@ -234,7 +245,8 @@ export function Results({ study }: { study: Api["StudyDetail"] }) {
                 : "No vote is missing."}
               {found.has_few_cases && " With so few cases, intervals are unreliable."}
             </Text>
-            <Agreement study={study} scales={scales} />
+            <ModelReader study={study} onReady={setModel} />
+            <Agreement study={study} model={model} scales={scales} />
             <Group align="stretch" grow>
               <Paper withBorder p="md" maw={620}>
                 <Title order={3} mb="xs">

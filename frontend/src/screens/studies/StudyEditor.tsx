@@ -25,7 +25,7 @@ import { count } from "../../shell/words";
 import { useAccount } from "../account/account";
 import { useProject } from "../projects/roles";
 import { ClassesEditor } from "./ClassesEditor";
-import type { Design, DesignPart } from "./design";
+import type { Design } from "./design";
 import { ItemsEditor } from "./ItemsEditor";
 
 const RULES = [
@@ -53,17 +53,20 @@ function Section({ title, children }: { title: string; children: ReactNode }) {
   );
 }
 
-function Readers({ design, set }: DesignPart) {
-  const project = useProject();
+export function Readers(props: {
+  projectId: number;
+  readers: number[];
+  onChange(ids: number[]): void;
+}) {
   return (
     <>
       <Checkbox.Group
         aria-label="Readers"
-        value={design.readers.map(String)}
-        onChange={(ids) => set({ readers: ids.map(Number) })}
+        value={props.readers.map(String)}
+        onChange={(ids) => props.onChange(ids.map(Number))}
       >
         <Group>
-          {useCandidates(project.id).map(({ id, name, role }) => (
+          {useCandidates(props.projectId).map(({ id, name, role }) => (
             <Checkbox key={id} value={String(id)} label={name} description={role} />
           ))}
         </Group>
@@ -71,7 +74,12 @@ function Readers({ design, set }: DesignPart) {
       <Text size="sm" c="dimmed">
         Choose two or more. Nobody sees another's votes before the study closes. Only the role of
         reader also hides the slides and their labels, so the report names whoever has another.{" "}
-        <Anchor component={Link} to={`/projects/${project.id}/members`} target="_blank" inherit>
+        <Anchor
+          component={Link}
+          to={`/projects/${props.projectId}/members`}
+          target="_blank"
+          inherit
+        >
           Invite readers
         </Anchor>
       </Text>
@@ -138,7 +146,11 @@ function Editor({ draft, options }: { draft?: Api["StudyDetail"]; options: Api["
         <ItemsEditor {...part} options={options} />
       </Section>
       <Section title="Readers">
-        <Readers {...part} />
+        <Readers
+          projectId={project.id}
+          readers={design.readers}
+          onChange={(readers) => part.set({ readers })}
+        />
       </Section>
       <Section title="Classes">
         <ClassesEditor {...part} />

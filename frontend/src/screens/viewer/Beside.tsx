@@ -8,7 +8,7 @@ import { useSignal } from "../../shell/hooks";
 import { Loaded } from "../../shell/states";
 import { keepInStep } from "../../viewer/keepInStep";
 import type { SlideView } from "../../viewer/SlideView";
-import { LESIONS, NO_LAYER, useLayers } from "./layers";
+import { NO_LAYER, useLayers } from "./layers";
 import { SlidePane } from "./SlidePane";
 
 interface Props {
@@ -47,11 +47,11 @@ function Second({ main, slide, view, onView, onSlide }: Props & { slide: Api["Sl
   const [isInStep, setInStep] = useState(true);
   const [chosen, setChosen] = useState("");
   const layer = useMemo(() => {
-    const [model, lesion = NO_LAYER.lesion] = chosen.split(" ");
+    const [model, lesion = NO_LAYER.lesion] = chosen.split(/ (.*)/);
     return { ...NO_LAYER, model: Number(model) || null, lesion };
   }, [chosen]);
-  const layers = (useLayers(slide.id).data ?? []).flatMap(({ model, model_name }) =>
-    LESIONS.map((lesion) => ({ value: `${model} ${lesion}`, label: `${model_name}: ${lesion}` })),
+  const layers = (useLayers(slide.id).data ?? []).flatMap(({ model, model_name, lesions }) =>
+    lesions.map((lesion) => ({ value: `${model} ${lesion}`, label: `${model_name}: ${lesion}` })),
   );
   useSignal(view?.loading);
   useSignal(main.view.loading);

@@ -2,20 +2,11 @@ import { Box, Group, Text } from "@mantine/core";
 import { useEffect, useState } from "react";
 import { type HeatmapLayer, RAMP } from "../../viewer/HeatmapLayer";
 import type { SlideView } from "../../viewer/SlideView";
-import type { LayerChoice } from "./layers";
 
 const GRADIENT = `linear-gradient(to right, ${RAMP.map((colour) => `rgb(${colour.join(" ")})`)})`;
 
 /** The heatmap's colours, and its value under the pointer. */
-export function Legend({
-  view,
-  layer,
-  choice,
-}: {
-  view: SlideView;
-  layer: HeatmapLayer;
-  choice: LayerChoice;
-}) {
+export function Legend({ view, layer }: { view: SlideView; layer: HeatmapLayer }) {
   const [value, setValue] = useState<number | null>(null);
   useEffect(() => {
     const listening = new AbortController();
@@ -39,9 +30,14 @@ export function Legend({
       style={{ pointerEvents: "none" }}
     >
       <Group justify="space-between" fz="xs">
-        <b>{choice.lesion} probability</b>
+        <b>{layer.style.lesion} probability</b>
         {value?.toFixed(3)}
       </Group>
+      {layer.style.isPreview && (
+        <Text size="xs" c="orange.9" fw={600}>
+          Preview: still running
+        </Text>
+      )}
       <Box
         h={8}
         my={2}

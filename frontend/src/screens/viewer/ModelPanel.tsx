@@ -15,26 +15,37 @@ import { Link } from "react-router";
 import { type Api, api, data, ofModel } from "../../api/client";
 import { isUnfinished, modelsQuery, useAction } from "../../api/queries";
 import { Facts } from "../../shell/Facts";
-import { JobProgress, useJob } from "../../shell/JobProgress";
+import { JobProgress, problemsOf, useJob } from "../../shell/JobProgress";
 import { Messages } from "../../shell/Messages";
 import { Loaded } from "../../shell/states";
+import { isTumourModel } from "../models/recipes";
 import { type Project, hasRole } from "../projects/roles";
 import { LabelledSlider } from "./Display";
-import { LESIONS, type LayerChoice, thresholdOf, useLayers } from "./layers";
+import { type LayerChoice, lesionOf, thresholdOf, useLayers } from "./layers";
+import type { HotSpots } from "./useHotSpots";
 
 interface Props {
   slide: Api["SlideDetail"];
   project: Project;
   choice: LayerChoice;
   onChoice(change: Partial<LayerChoice>): void;
-  onHottest(): void;
+  hotSpots: HotSpots;
+}
+
+export function SeenCase() {
+  return (
+    <Alert color="orange" p="xs" fz="xs">
+      The model learnt from this case, so its result here flatters it.
+    </Alert>
+  );
 }
 
 function LayerControls({
   layer,
   choice,
   onChoice,
-  onHottest,
+  hotSpots,
+  project,
 }: Props & { layer: Api["LayerSummary"] }) {
   if (layer.status === "no_tissue")
     return <Text size="sm">The model found no tissue on this slide, so it makes no call.</Text>;
@@ -48,39 +59,51 @@ function LayerControls({
   );
   return (
     <>
-      {layer.trained_on_case && (
-        <Alert color="orange" p="xs" fz="xs">
-          The model learnt from this case, so its result here flatters it.
-        </Alert>
-      )}
+      {layer.trained_on_case && <SeenCase />}
       <Facts
         rows={[
           ["Model's call", <b key="call">{layer.call}</b>],
-          ...LESIONS.map((name): [string, ReactNode] => [name, score(name)]),
+          ...layer.lesions.map((name): [string, ReactNode] => [name, score(name)]),
         ]}
       />
-      <SegmentedControl
-        aria-label="Class"
-        size="xs"
-        data={LESIONS}
-        value={choice.lesion}
-        onChange={(lesion) => onChoice({ lesion })}
-      />
-      <LabelledSlider
-        title={`Hide below ${thresholdOf(choice, layer).toFixed(2)}`}
-        value={thresholdOf(choice, layer)}
-        range={[0, 1, 0.01]}
-        onChange={(threshold) => onChoice({ threshold })}
-      />
-      <LabelledSlider
-        title={`Opacity ${Math.round(100 * choice.opacity)}%`}
-        value={choice.opacity}
-        range={[0, 1, 0.05]}
-        onChange={(opacity) => onChoice({ opacity })}
-      />
-      <Button size="xs" variant="default" onClick={onHottest}>
-        Go to the hottest tile (T)
-      </Button>
+      {layer.has_heatmap ? (
+        <>
+          <SegmentedControl
+            aria-label="Class"
+            size="xs"
+            data={layer.lesions}
+            value={lesionOf(choice, layer.lesions)}
+            onChange={(lesion) => onChoice({ lesion })}
+          />
+          <LabelledSlider
+            title={`Hide below ${thresholdOf(choice, layer).toFixed(2)}`}
+            value={thresholdOf(choice, layer)}
+            range={[0, 1, 0.01]}
+            onChange={(threshold) => onChoice({ threshold })}
+          />
+          <LabelledSlider
+            title={`Opacity ${Math.round(100 * choice.opacity)}%`}
+            value={choice.opacity}
+            range={[0, 1, 0.05]}
+            onChange={(opacity) => onChoice({ opacity })}
+          />
+          <Text size="xs" c="dimmed" role="status" aria-label="Hot spots">
+            {hotSpots.position}
+          </Text>
+          <Button size="xs" variant="default" onClick={() => hotSpots.step(1)}>
+            Next hot spot (T)
+          </Button>
+          {hasRole(project, "annotator") && (
+            <Button size="xs" variant="default" onClick={hotSpots.outline}>
+              Outline this hot region (A)
+            </Button>
+          )}
+        </>
+      ) : (
+        <Text size="xs" c="dimmed">
+          These scores came without a heatmap.
+        </Text>
+      )}
     </>
   );
 }
@@ -119,7 +142,7 @@ function ModelEntry(props: Props & { model: Api["ModelDetail"] }) {
           <Button
             size="compact-sm"
             flex="none"
-            disabled={!hasRole(project, "annotator") || !slide.mpp}
+            disabled={!hasRole(project, "annotator") || !slide.mpp || !model.has_weights}
             loading={job && isUnfinished(job)}
             onClick={() => run.mutate()}
           >
@@ -128,10 +151,7 @@ function ModelEntry(props: Props & { model: Api["ModelDetail"] }) {
         </Group>
       )}
       <JobProgress job={job} />
-      <Messages
-        color="red"
-        lines={(job?.result as { problems?: string[] } | null)?.problems ?? []}
-      />
+      <Messages color="red" lines={problemsOf(job)} />
       {layer && isShown && <LayerControls {...props} layer={layer} />}
       <Divider />
     </Stack>
@@ -147,12 +167,12 @@ export function ModelPanel(props: Props) {
           {!slide.mpp && (
             <Text size="sm">Models need the slide's scale. An owner can set it under Slide.</Text>
           )}
-          {models.map(
-            (model) => model.card && <ModelEntry key={model.id} {...props} model={model} />,
-          )}
-          {!models.some((model) => model.card) && (
+          {models.filter(isTumourModel).map((model) => (
+            <ModelEntry key={model.id} {...props} model={model} />
+          ))}
+          {!models.some(isTumourModel) && (
             <Text size="sm">
-              The project has no trained model yet.{" "}
+              The project has no DCIS model yet.{" "}
               <Anchor component={Link} to={`/projects/${project.id}/models`} inherit>
                 Train one
               </Anchor>

@@ -80,7 +80,7 @@ function Measurements({ editor, shape }: { editor: Editor; shape: Shape }) {
         : shapes.filter((s) => labelOf(s) === MARGIN_LABEL && !isCompleteArea(s));
     return Math.min(...margins.map((margin) => distanceToMargin(shape.geometry, margin.geometry)));
   }, [shape, shapes]);
-  const { author, origin, verified, votes } = detailsOf(shape);
+  const { author, origin, verified, votes, proposed_by } = detailsOf(shape);
   return (
     <Facts
       rows={[
@@ -93,6 +93,7 @@ function Measurements({ editor, shape }: { editor: Editor; shape: Shape }) {
           Number.isFinite(toMargin) && (toMargin ? formatLength(toMargin, mpp) : "reaches it"),
         ],
         [origin === "imported" ? "Imported by" : "Author", author],
+        ["Proposed by", proposed_by && `the model ${proposed_by}`],
         ["State", verified ? "verified" : "not verified"],
         ["Votes", votes?.map(({ rater, label }) => `${rater}: ${label}`).join(", ")],
       ]}

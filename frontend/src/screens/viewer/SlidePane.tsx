@@ -33,7 +33,7 @@ function Picture({ slide, start, layer, onView, children }: Props) {
       overview={thumbnailUrl(slide)}
       onView={share}
     >
-      {view && heatmap && <Legend view={view} layer={heatmap} choice={layer} />}
+      {view && heatmap && <Legend view={view} layer={heatmap} />}
       {children}
     </Pane>
   );

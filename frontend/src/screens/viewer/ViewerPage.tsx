@@ -1,4 +1,4 @@
-import { Badge, Flex, Modal, Tabs, Text } from "@mantine/core";
+import { Flex, Modal, Tabs, Text } from "@mantine/core";
 import {
   IconCamera,
   IconChevronLeft,
@@ -20,22 +20,25 @@ import { saveFile } from "../../shell/saveFile";
 import { Loaded } from "../../shell/states";
 import { SyntheticBadge } from "../../shell/SyntheticBadge";
 import { TopBar } from "../../shell/TopBar";
-import type { Box, SlideView } from "../../viewer/SlideView";
+import type { SlideView } from "../../viewer/SlideView";
 import { snapshot } from "../../viewer/snapshot";
+import { Gallery } from "../mitoses/Gallery";
+import { MitosesPanel } from "../mitoses/MitosesPanel";
+import { useMitoses } from "../mitoses/useMitoses";
 import { hasRole } from "../projects/roles";
-import { around, startOf, tileOf, useViewInAddress } from "./address";
+import { startOf, tileOf, useViewInAddress } from "./address";
 import { Beside } from "./Beside";
 import { drawingBindings, viewBindings } from "./bindings";
 import { Conflict } from "./Conflict";
 import { Display } from "./Display";
-import { useLayerChoice, useTileFrame } from "./layerChoice";
-import { useLayers } from "./layers";
+import { useLayerChoice } from "./layerChoice";
 import { ModelPanel } from "./ModelPanel";
 import { ShapesPanel } from "./ShapesPanel";
 import { SlidePane } from "./SlidePane";
 import { SlidePanel } from "./SlidePanel";
 import { Toolbar, ToolOptions } from "./Toolbar";
 import { type DrawingChoices, useEditor } from "./useEditor";
+import { useHotSpots } from "./useHotSpots";
 import { useStepping } from "./useStepping";
 
 const NO_LABELS: Api["LabelSpec"][] = [];
@@ -55,7 +58,7 @@ function Viewer({ slide }: { slide: Api["SlideDetail"] }) {
   const settings = useQuery(drawingQuery(slide.project)).data;
   const labels = settings?.labels ?? NO_LABELS;
   const canEdit = hasRole(project, "annotator");
-  const { up, previous, next, outcome } = useStepping(slide, project?.name ?? "Slides", params);
+  const { up, previous, next } = useStepping(slide, project?.name ?? "Slides", params);
 
   const [view, setView] = useState<SlideView | null>(null);
   const [besideView, setBesideView] = useState<SlideView | null>(null);
@@ -79,16 +82,12 @@ function Viewer({ slide }: { slide: Api["SlideDetail"] }) {
   const tools = canEdit ? (Object.keys(TOOLS) as ToolName[]) : READ_ONLY_TOOLS;
 
   const [layer, chooseLayer] = useLayerChoice(params, setParam);
-  const shownLayer = useLayers(slide.id).data?.find(({ model }) => model === layer.model);
-  const frameTile = useTileFrame(view, tileOf(params));
-  const goToHottest = () => {
-    const tile = shownLayer?.hottest[layer.lesion] as Box | undefined;
-    if (!tile) return;
-    frameTile(tile);
-    view?.frame(around(tile));
-  };
+  const hotSpots = useHotSpots(view, drawing?.editor, slide.id, layer, tileOf(params));
+  const mitoses = useMitoses(view, drawing?.editor, slide, params, setParam);
 
-  const [panel, setPanel] = useState(layer.model ? "model" : "shapes");
+  const [panel, setPanel] = useState(
+    params.has("detections") ? "mitoses" : layer.model ? "model" : "shapes",
+  );
   const [hasPanel, setHasPanel] = useState(innerWidth > NARROW_SCREEN);
   const [showsProtocol, setShowsProtocol] = useState(false);
   const beside = params.get("beside");
@@ -100,6 +99,7 @@ function Viewer({ slide }: { slide: Api["SlideDetail"] }) {
     to && navigate(beside ? `${to}${to.includes("?") ? "&" : "?"}beside=${beside}` : to);
 
   const bindings: Binding[] = [
+    ...mitoses.bindings,
     ...(drawing ? drawingBindings(drawing, tools, (tool) => choose({ tool })) : []),
     ...labels.flatMap(({ key, name }) => {
       const run = () => {
@@ -113,7 +113,9 @@ function Viewer({ slide }: { slide: Api["SlideDetail"] }) {
     { key: "Shift+n", does: "Previous slide", run: step(previous) },
     { key: "PageDown", run: step(next) },
     { key: "PageUp", run: step(previous) },
-    { key: "t", does: "Hottest tile", run: goToHottest },
+    { key: "t", does: "Next hot spot", run: () => hotSpots.step(1) },
+    { key: "Shift+t", does: "Previous hot spot", run: () => hotSpots.step(-1) },
+    ...(canEdit ? [{ key: "a", does: "Outline the hot region", run: hotSpots.outline }] : []),
     { key: "x", does: "Side by side", run: toggleBeside },
     { key: "Shift+s", does: "Snapshot", run: takeSnapshot },
     { key: "i", does: "Drawing protocol", run: () => setShowsProtocol(true) },
@@ -136,11 +138,6 @@ function Viewer({ slide }: { slide: Api["SlideDetail"] }) {
         onClick={step(next)}
       />
       <SyntheticBadge project={project} />
-      {outcome && (
-        <Badge color="gray" size="lg" flex="none" fz="xs">
-          Diagnosis {outcome.diagnosis}, called {outcome.call}
-        </Badge>
-      )}
     </>
   );
   return (
@@ -172,6 +169,7 @@ function Viewer({ slide }: { slide: Api["SlideDetail"] }) {
         <Toolbar tools={tools} drawing={drawing} choices={choices} onChange={choose} />
         <SlidePane slide={slide} start={startOf(params)} layer={layer} onView={setView}>
           <ToolOptions labels={labels} choices={choices} onChange={choose} />
+          {mitoses.gallery && <Gallery slide={slide} gallery={mitoses.gallery} />}
           {drawing && <Conflict store={drawing.editor.store} />}
         </SlidePane>
         {besideId > 0 && view && (
@@ -191,9 +189,10 @@ function Viewer({ slide }: { slide: Api["SlideDetail"] }) {
             onChange={(name) => setPanel(name!)}
             keepMounted={false}
           >
-            <Tabs.List grow>
+            <Tabs.List grow className="tight-tabs">
               <Tabs.Tab value="shapes">Shapes</Tabs.Tab>
               <Tabs.Tab value="model">Model</Tabs.Tab>
+              <Tabs.Tab value="mitoses">Mitoses</Tabs.Tab>
               <Tabs.Tab value="slide">Slide</Tabs.Tab>
             </Tabs.List>
             {project && (
@@ -207,8 +206,11 @@ function Viewer({ slide }: { slide: Api["SlideDetail"] }) {
                     project={project}
                     choice={layer}
                     onChoice={chooseLayer}
-                    onHottest={goToHottest}
+                    hotSpots={hotSpots}
                   />
+                )}
+                {panel === "mitoses" && (
+                  <MitosesPanel slide={slide} project={project} mitoses={mitoses} />
                 )}
                 {panel === "slide" && <SlidePanel slide={slide} project={project} />}
               </Tabs.Panel>

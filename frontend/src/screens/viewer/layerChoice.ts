@@ -2,7 +2,7 @@ import { useEffect, useMemo, useState } from "react";
 import { paintGeometry } from "../../drawing/painting";
 import { Overlay } from "../../viewer/Overlay";
 import type { Box, Point, SlideView } from "../../viewer/SlideView";
-import { LESIONS, type LayerChoice, NO_LAYER } from "./layers";
+import { type LayerChoice, NO_LAYER } from "./layers";
 
 /** The model and the class are part of the address. All of it stays from slide to slide. */
 export function useLayerChoice(
@@ -11,9 +11,9 @@ export function useLayerChoice(
 ) {
   // A missed lesion lies below the threshold, so a link to a tile shows the whole heatmap.
   const [own, setOwn] = useState({ ...NO_LAYER, threshold: params.has("tile") ? 0 : null });
-  const [addressed, lesionAsked] = (params.get("layer") ?? "").split("-");
+  const [, addressed, lesionAsked] = /^(\d+)-(.*)$/.exec(params.get("layer") ?? "") ?? [];
   const model = Number(addressed) || own.model;
-  const lesion = LESIONS.find((name) => name === lesionAsked) ?? own.lesion;
+  const lesion = lesionAsked || own.lesion;
   const choice = useMemo(() => ({ ...own, model, lesion }), [own, model, lesion]);
   const choose = (change: Partial<LayerChoice>) => {
     const next = { ...choice, ...change };

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { type Api, api, data, ofSlide } from "../../api/client";
+import { queryClient } from "../../api/queries";
 import { HeatmapLayer, type HeatmapStyle } from "../../viewer/HeatmapLayer";
 import type { SlideView } from "../../viewer/SlideView";
 
@@ -11,7 +12,7 @@ export interface LayerChoice extends Omit<HeatmapStyle, "threshold"> {
   model: number | null;
 }
 
-export const LESIONS = ["DCIS", "IDC"];
+const PREVIEW_MS = 1000;
 export const NO_LAYER: LayerChoice = {
   model: null,
   lesion: "DCIS",
@@ -19,8 +20,12 @@ export const NO_LAYER: LayerChoice = {
   opacity: 0.3,
 };
 
+/** The chosen class, or the first one if this model has not got it. */
+export const lesionOf = (choice: LayerChoice, lesions: string[]) =>
+  lesions.includes(choice.lesion) ? choice.lesion : lesions[0]!;
+
 export const thresholdOf = (choice: LayerChoice, layer: Api["LayerSummary"]) =>
-  choice.threshold ?? layer.thresholds[choice.lesion] ?? 0;
+  choice.threshold ?? layer.thresholds[lesionOf(choice, layer.lesions)] ?? 0;
 
 export function useLayers(slideId: number) {
   return useQuery({
@@ -29,16 +34,38 @@ export function useLayers(slideId: number) {
   });
 }
 
+/** What a job that is running has scored so far. Its end brings the layer. */
+function usePreview(slide_id: number, model_id: number | null): Api["Heatmap"] | null {
+  const path = { slide_id, model_id: model_id ?? 0 };
+  const preview = useQuery({
+    queryKey: ["preview", path],
+    queryFn: async () =>
+      (await data(api.GET("/api/slides/{slide_id}/previews/{model_id}/", { params: { path } }))) ??
+      null,
+    enabled: model_id !== null,
+    refetchInterval: PREVIEW_MS,
+    gcTime: 0,
+  }).data;
+  const isShown = Boolean(preview);
+  useEffect(() => {
+    if (isShown)
+      return () => void queryClient.invalidateQueries({ queryKey: ["layers", slide_id] });
+  }, [isShown, slide_id]);
+  return preview ?? null;
+}
+
 /** Shows the chosen heatmap on a view. */
 export function useHeatmap(
   view: SlideView | null,
   slide: { id: number; width: number; height: number },
   choice: LayerChoice,
 ): HeatmapLayer | null {
-  const summary = useLayers(slide.id).data?.find(({ model }) => model === choice.model);
-  const layer_id = summary?.id;
-  const threshold = summary ? thresholdOf(choice, summary) : 0;
-  const heatmap = useQuery({
+  const layers = useLayers(slide.id).data;
+  const summary = layers?.find(({ model }) => model === choice.model);
+  const layer_id = summary?.has_heatmap ? summary.id : undefined;
+  const threshold = summary ? thresholdOf(choice, summary) : (choice.threshold ?? 0);
+  const preview = usePreview(slide.id, layers && !summary ? choice.model : null);
+  const finished = useQuery({
     queryKey: ["heatmap", layer_id],
     queryFn: () =>
       data(
@@ -47,13 +74,16 @@ export function useHeatmap(
     enabled: layer_id !== undefined,
     staleTime: "static",
   }).data;
+  const heatmap = summary ? finished : preview;
+  const isPreview = !summary;
   const [layer, setLayer] = useState<HeatmapLayer | null>(null);
   useEffect(() => {
-    const shown =
-      view && heatmap ? new HeatmapLayer(view, heatmap, { ...choice, threshold }, slide) : null;
+    const lesion = lesionOf(choice, Object.keys(heatmap?.values ?? {}));
+    const style = { ...choice, lesion, threshold, isPreview };
+    const shown = view && heatmap ? new HeatmapLayer(view, heatmap, style, slide) : null;
     // oxlint-disable-next-line react/set-state-in-effect -- the layer needs the view's element
     setLayer(shown);
     return () => shown?.destroy();
-  }, [view, heatmap, choice, threshold, slide]);
+  }, [view, heatmap, choice, threshold, isPreview, slide]);
   return layer;
 }

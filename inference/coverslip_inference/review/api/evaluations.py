@@ -1,6 +1,7 @@
 import io
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import BinaryIO, cast
 
 from django.http import FileResponse
 from rest_framework.parsers import MultiPartParser
@@ -169,7 +170,7 @@ class ImportView(View):
         if not all(meaning.strip() for *_, meaning in pairs):
             raise BadInput("classes: write each as in Tumor=IDC.")
         renamed = {name.strip(): meaning.strip() for name, _, meaning in pairs}
-        files = [(str(file.name), file.file) for file in sent.files]
+        files = [(str(file.name), cast(BinaryIO, file)) for file in sent.files]
         model = importing.start_import(
             self.user, project_id, sent.name, files, sent.threshold, renamed
         )

@@ -6,77 +6,212 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('jobs', '0001_initial'),
-        ('projects', '0001_initial'),
-        ('review', '0001_initial'),
-        ('runs', '0002_lineage_and_hard_examples'),
-        ('slides', '0001_initial'),
-        ('studies', '0001_initial'),
+        ("jobs", "0001_initial"),
+        ("projects", "0001_initial"),
+        ("review", "0001_initial"),
+        ("runs", "0002_lineage_and_hard_examples"),
+        ("slides", "0001_initial"),
+        ("studies", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='evaluation',
-            name='is_for_learning',
-            field=models.BooleanField(default=False, help_text='It lists errors on training slides, and gives no figures.'),
+            model_name="evaluation",
+            name="is_for_learning",
+            field=models.BooleanField(
+                default=False, help_text="It lists errors on training slides, and gives no figures."
+            ),
         ),
         migrations.AlterField(
-            model_name='evaluation',
-            name='split',
-            field=models.CharField(blank=True, choices=[('train', 'Train'), ('validation', 'Validation'), ('test', 'Test'), ('pool', 'Pool')], help_text='Or a chosen set.', max_length=10),
+            model_name="evaluation",
+            name="split",
+            field=models.CharField(
+                blank=True,
+                choices=[
+                    ("train", "Train"),
+                    ("validation", "Validation"),
+                    ("test", "Test"),
+                    ("pool", "Pool"),
+                ],
+                help_text="Or a chosen set.",
+                max_length=10,
+            ),
         ),
         migrations.CreateModel(
-            name='CauseList',
+            name="CauseList",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('names', models.JSONField()),
-                ('project', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='projects.project')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("names", models.JSONField()),
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="projects.project",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Verdict',
+            name="Verdict",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('uid', models.UUIDField(unique=True)),
-                ('model_name', models.CharField(max_length=200)),
-                ('key', models.CharField(max_length=30)),
-                ('item', models.JSONField(help_text='As the reviewer saw it.')),
-                ('finding', models.CharField(choices=[('model-wrong', 'Model Wrong'), ('reference-wrong', 'Reference Wrong'), ('cannot-tell', 'Cannot Tell'), ('withdrawn', 'Withdrawn')], max_length=20)),
-                ('cause', models.CharField(blank=True, max_length=200)),
-                ('comment', models.TextField(blank=True)),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('evaluation', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='verdicts', to='review.evaluation')),
-                ('hard_example', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='runs.hardexample')),
-                ('slide', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='slides.slide')),
-                ('user', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("uid", models.UUIDField(unique=True)),
+                ("model_name", models.CharField(max_length=200)),
+                ("key", models.CharField(max_length=30)),
+                ("item", models.JSONField(help_text="As the reviewer saw it.")),
+                (
+                    "finding",
+                    models.CharField(
+                        choices=[
+                            ("model-wrong", "Model Wrong"),
+                            ("reference-wrong", "Reference Wrong"),
+                            ("cannot-tell", "Cannot Tell"),
+                            ("withdrawn", "Withdrawn"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("cause", models.CharField(blank=True, max_length=200)),
+                ("comment", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "evaluation",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="verdicts",
+                        to="review.evaluation",
+                    ),
+                ),
+                (
+                    "hard_example",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="runs.hardexample",
+                    ),
+                ),
+                (
+                    "slide",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="slides.slide",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Correction',
+            name="Correction",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('label', models.CharField(max_length=200)),
-                ('state', models.CharField(choices=[('proposed', 'Proposed'), ('verified', 'Verified'), ('rejected', 'Rejected'), ('withdrawn', 'Withdrawn')], default='proposed', max_length=10)),
-                ('decided_at', models.DateTimeField(null=True)),
-                ('decided_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('verdict', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='correction', to='review.verdict')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("label", models.CharField(max_length=200)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("proposed", "Proposed"),
+                            ("verified", "Verified"),
+                            ("rejected", "Rejected"),
+                            ("withdrawn", "Withdrawn"),
+                        ],
+                        default="proposed",
+                        max_length=10,
+                    ),
+                ),
+                ("decided_at", models.DateTimeField(null=True)),
+                (
+                    "decided_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "verdict",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="correction",
+                        to="review.verdict",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='ModelReading',
+            name="ModelReading",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('answers', models.BinaryField(help_text='By item; set when the job is done.', null=True)),
-                ('seen_items', models.PositiveIntegerField(default=0, help_text='Left out: it trained on them.')),
-                ('job', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='jobs.job')),
-                ('model', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='runs.trainedmodel')),
-                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='studies.study')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "answers",
+                    models.BinaryField(help_text="By item; set when the job is done.", null=True),
+                ),
+                (
+                    "seen_items",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Left out: it trained on them."
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="jobs.job"
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="runs.trainedmodel",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="studies.study",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('model', 'study'), name='model_reads_once')],
+                "constraints": [
+                    models.UniqueConstraint(fields=("model", "study"), name="model_reads_once")
+                ],
             },
         ),
     ]

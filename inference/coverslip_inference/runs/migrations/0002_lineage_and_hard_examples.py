@@ -5,53 +5,74 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('runs', '0001_initial'),
-        ('slides', '0001_initial'),
+        ("runs", "0001_initial"),
+        ("slides", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='layer',
-            name='grid',
-            field=models.JSONField(help_text='Where its tiles lie; none without tile scores.', null=True),
+            model_name="layer",
+            name="grid",
+            field=models.JSONField(
+                help_text="Where its tiles lie; none without tile scores.", null=True
+            ),
         ),
         migrations.AddField(
-            model_name='snapshot',
-            name='notes',
-            field=models.JSONField(default=list, help_text='What it left out, in words.'),
+            model_name="snapshot",
+            name="notes",
+            field=models.JSONField(default=list, help_text="What it left out, in words."),
         ),
         migrations.AddField(
-            model_name='snapshot',
-            name='parent_name',
+            model_name="snapshot",
+            name="parent_name",
             field=models.CharField(blank=True, max_length=200),
         ),
         migrations.AddField(
-            model_name='snapshot',
-            name='seconds_on_two_cores',
-            field=models.FloatField(default=0, help_text='How long it should take.'),
+            model_name="snapshot",
+            name="seconds_on_two_cores",
+            field=models.FloatField(default=0, help_text="How long it should take."),
         ),
         migrations.AddField(
-            model_name='trainedmodel',
-            name='mined',
-            field=models.JSONField(default=list, help_text='Some of the places that it last learnt from.'),
+            model_name="trainedmodel",
+            name="mined",
+            field=models.JSONField(
+                default=list, help_text="Some of the places that it last learnt from."
+            ),
         ),
         migrations.AddField(
-            model_name='trainedmodel',
-            name='parent',
-            field=models.ForeignKey(help_text='It began with its weights.', null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='runs.trainedmodel'),
+            model_name="trainedmodel",
+            name="parent",
+            field=models.ForeignKey(
+                help_text="It began with its weights.",
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="runs.trainedmodel",
+            ),
         ),
         migrations.CreateModel(
-            name='HardExample',
+            name="HardExample",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('family', models.CharField(max_length=10)),
-                ('x', models.FloatField(null=True)),
-                ('y', models.FloatField(null=True)),
-                ('label', models.CharField(help_text='What is really there.', max_length=200)),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('slide', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='hard_examples', to='slides.slide')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("family", models.CharField(max_length=10)),
+                ("x", models.FloatField(null=True)),
+                ("y", models.FloatField(null=True)),
+                ("label", models.CharField(help_text="What is really there.", max_length=200)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "slide",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="hard_examples",
+                        to="slides.slide",
+                    ),
+                ),
             ],
         ),
     ]
