@@ -17,6 +17,8 @@ from coverslip.synthetic.tissue import MPP
 
 GLASS = np.full((*FIELD[::-1], 3), 242, np.uint8)
 COHORT_GRID = 3
+FRAME = (1648, 1472)
+BUSY_FRAMES, CROPS_A_FRAME = 3, 5
 
 
 @cache
@@ -95,3 +97,39 @@ def _lesion(place: int, label: str | None) -> dict[str, object]:
         "geometry": geometry,
         "properties": {"classification": {"name": label}},
     }
+
+
+def carcinoma(real_data: Path | None, grid: int) -> tuple[Path, list[tuple[float, float, str]]]:
+    """MITOS test frames, with AMi-Br test crops set into the top left ones; and all its figures."""
+    frames, crops = (data.folder_of(name, real_data) for name in ("mitos", "ami-br"))
+    marks = [row for row in data.rows_of(frames / "labels.csv") if row["split"] == "test"]
+    subtyped = [row for row in data.rows_of(crops / "labels.csv") if row["split"] == "test"]
+    subtyped = [row for row in subtyped if row["expert1"] == row["expert2"]]
+    rng, files = random.Random(0), sorted({row["file"] for row in marks})
+    plain = {file: Image.open(frames / file).crop((0, 0, *FRAME)) for file in files}
+    unchanged = {file: np.asarray(picture) for file, picture in plain.items()}
+    side = round(128 * data.SCALES["ami-br"] / data.SCALES["mitos"])
+    fading = Image.radial_gradient("L").point(lambda away: 4 * (180 - away)).resize((side, side))
+    layout: list[list[Pixels]] = [[] for _ in range(grid)]
+    figures = []
+    for row, column in np.ndindex(grid, grid):
+        file = rng.choice(files)
+        own = [(float(m["x"]), float(m["y"]), "mitosis") for m in marks if m["file"] == file]
+        pixels = unchanged[file]
+        if max(row, column) < BUSY_FRAMES:
+            picture = plain[file].copy()
+            for crop in rng.sample(subtyped, CROPS_A_FRAME):
+                x, y = (rng.randrange(length - side) for length in FRAME)
+                if all(max(abs(x + side / 2 - a), abs(y + side / 2 - b)) > side for a, b, _ in own):
+                    picture.paste(
+                        Image.open(crops / crop["file"]).resize((side, side)), (x, y), fading
+                    )
+                    own.append((x + side / 2, y + side / 2, crop["expert1"]))
+            pixels = np.asarray(picture)
+        layout[row].append(pixels)
+        inside = [(x, y, kind) for x, y, kind in own if x < FRAME[0] and y < FRAME[1]]
+        figures += [(x + column * FRAME[0], y + row * FRAME[1], kind) for x, y, kind in inside]
+    if not (path := kept(f"carcinoma-{grid}.svs", real_data)).exists():
+        with publishing(path) as draft:
+            write_svs(draft, layout, mpp=data.SCALES["mitos"], codec="jpeg-ycbcr")
+    return path, figures

@@ -20,7 +20,7 @@ def _python() -> Path:
         venv.create(HOME, symlinks=True)
         (packages,) = HOME.glob("lib/*/site-packages")
         (packages / "ours.pth").write_text(sysconfig.get_path("purelib"))
-        command = [str(python), "-m", "pip", "install", "--quiet", f"wsinfer=={VERSION}"]
+        command = [str(python), "-m", "pip", "install", "--quiet", f"wsinfer=={VERSION}", "zarr<3"]
         subprocess.run(command, check=True, capture_output=True)
         installed.touch()
     return python

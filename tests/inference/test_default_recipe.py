@@ -230,7 +230,7 @@ def test_compiled_scores_are_within_a_thousandth_of_pytorchs(tmp_path):
     torch.manual_seed(0)
     network = TileNetwork(Architecture("test_efficientnet"), None)
     pixels = cached_tissue(640, 512, diagnosis="IDC", seed=1).pixels
-    tiles = [(x, pixels[100:324, x : x + 224].copy()) for x in range(0, 400, 40)]
+    tiles = [(x, pixels[100:324, x : x + 224].copy()) for x in range(0, 401, 40)]
     torch.nn.init.normal_(network.last_layer.weight, std=3)
     for _ in range(30):  # Batch norm needs statistics, or all tiles look alike.
         network(

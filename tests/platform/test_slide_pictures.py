@@ -13,7 +13,10 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 from coverslip.slides.pyramid import MAX_OPEN_SLIDES
+from coverslip.slides.reading.reader import SlideReader
+from coverslip.slides.reading.source import Box
 from coverslip.synthetic.svs import write_svs
+from tests.conftest import cached_tissue
 from tests.platform.slide_files import (
     FORMATS,
     PINK,
@@ -261,3 +264,11 @@ def test_open_files_stay_bounded_over_many_slides(lab, tmp_path, name):
 
     counts = [view(number) for number in range(MAX_OPEN_SLIDES + 12)]
     assert max(counts[MAX_OPEN_SLIDES:]) <= counts[MAX_OPEN_SLIDES] + 3
+
+
+@pytest.mark.parametrize("codec", ["jpeg", "jpeg-ycbcr", "jp2k"])
+def test_a_large_area_has_exactly_openslides_pixels(tmp_path, codec):
+    pixels = cached_tissue(1100, 900, diagnosis="IDC", seed=1).pixels
+    path = write_svs(tmp_path / "a.svs", pixels, mpp=0.5, codec=codec)
+    expected = openslide.OpenSlide(path).read_region((130, 50), 0, (970, 850)).convert("RGB")
+    assert np.array_equal(SlideReader(path).pixels(Box(130, 50, 970, 850), (970, 850)), expected)

@@ -1,4 +1,6 @@
-from functools import cached_property
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 
 import imagecodecs
@@ -10,6 +12,7 @@ from coverslip.slides.reading.source import (
     Level,
     Source,
     exact_downsample,
+    mosaic,
     on_background,
     trusted_mpp,
 )
@@ -17,6 +20,11 @@ from coverslip.slides.reading.stored_tiles import APERIO_RGB_JPEG_2000, StoredTi
 
 # One cache for all open slides; by default each would have its own 32 MB.
 _decoded_tiles = openslide.OpenSlideCache(64 * 2**20)
+LARGE_READ_TILES = 3  # each way
+
+
+class _LeftToOpenSlide(Exception):
+    pass
 
 
 class OpenSlideSource(Source):
@@ -53,8 +61,19 @@ class OpenSlideSource(Source):
         return exact_downsample(self._slide.dimensions, self._slide.level_dimensions[index])
 
     def read(self, level: int, x: int, y: int, width: int, height: int) -> Image.Image:
-        if tile := self._jpeg_2000_tile(self.levels[level], (x, y, width, height)):
-            return tile
+        """Decoding Aperio's tiles here is up to four times as fast, but has no cache behind it."""
+        area, own = (x, y, width, height), self.levels[level]
+        if self.format == "aperio":
+            is_large = min(width // own.tile_width, height // own.tile_height) >= LARGE_READ_TILES
+            is_one_tile = area == own.tile_area(x // own.tile_width, y // own.tile_height)
+            with suppress(_LeftToOpenSlide):
+                if is_large or is_one_tile:
+                    return mosaic(own, self._decoder(level, jpeg_too=is_large), *area)
+        return self._through_openslide(level, *area)
+
+    def _through_openslide(
+        self, level: int, x: int, y: int, width: int, height: int
+    ) -> Image.Image:
         scale = self._native_downsamples[level]
         corner = (round(x * scale), round(y * scale))
         return on_background(self._slide.read_region(corner, level, (width, height)))
@@ -63,16 +82,36 @@ class OpenSlideSource(Source):
     def _jpeg_2000(self) -> StoredTiles:
         return StoredTiles(self._path, compression=APERIO_RGB_JPEG_2000)
 
-    def _jpeg_2000_tile(self, level: Level, area: tuple[int, int, int, int]) -> Image.Image | None:
-        """A read of exactly one stored tile takes a third less time without OpenSlide."""
-        if self.format != "aperio":
-            return None
-        column, row = area[0] // level.tile_width, area[1] // level.tile_height
-        page = self._jpeg_2000.page_of(level) if area == level.tile_area(column, row) else None
-        data = page is not None and self._jpeg_2000.stored_bytes(page, row * level.columns + column)
-        if not data:
-            return None
-        return Image.fromarray(imagecodecs.jpeg2k_decode(data)[: area[3], : area[2]])
+    @cached_property
+    def _jpeg(self) -> StoredTiles:
+        return StoredTiles(self._path)
+
+    def _decoder(self, level: int, *, jpeg_too: bool) -> Callable[[int, int], Image.Image]:
+        own = self.levels[level]
+        if (page := self._jpeg_2000.page_of(own)) is not None:
+            stored, decode = partial(self._jpeg_2000.stored_bytes, page), imagecodecs.jpeg2k_decode
+        elif jpeg_too and (page := self._jpeg.page_of(own)) is not None and self._jpeg_is_usual:
+            stored, decode = partial(self._jpeg.tile, page), imagecodecs.jpeg8_decode
+        else:
+            raise _LeftToOpenSlide
+
+        def tile(column: int, row: int) -> Image.Image:
+            if not (data := stored(row * own.columns + column)):
+                raise _LeftToOpenSlide
+            return Image.fromarray(decode(data))
+
+        return tile
+
+    @cached_property
+    def _jpeg_is_usual(self) -> bool:
+        """Whether the middle tile comes out exactly as it does through OpenSlide."""
+        own = self.levels[0]
+        column, row, page = own.columns // 2, own.rows // 2, self._jpeg.page_of(own)
+        if page is None or not (data := self._jpeg.tile(page, row * own.columns + column)):
+            return False
+        expected = self._through_openslide(0, *own.tile_area(column, row))
+        ours = imagecodecs.jpeg8_decode(data)[: expected.height, : expected.width]
+        return ours.tobytes() == expected.tobytes()
 
     def colour_profile(self) -> bytes | None:
         return self._profile
