@@ -46,7 +46,9 @@ def _with_lesion(
         )
 
     picture = Image.fromarray(
-        np.vstack([np.hstack([field("benign") for _ in range(GRID)]) for _ in range(GRID)])
+        np.vstack(
+            [np.hstack([np.asarray(field("benign")) for _ in range(GRID)]) for _ in range(GRID)]
+        )
     )
     radius = 500 * mm / mpp
     middle = np.array([rng.uniform(radius, side - radius) for side in picture.size])
@@ -114,7 +116,11 @@ def _huge_slide(real_data: Path | None) -> Path:
                 ]
                 across = range(-(-HUGE_SIDE // factor // STORED_TILE))
                 tiff.write(
-                    (stored[row % count][column % count] for row in across for column in across),
+                    (
+                        bytes(stored[row % count][column % count])
+                        for row in across
+                        for column in across
+                    ),
                     shape=(HUGE_SIDE // factor, HUGE_SIDE // factor, 3),
                     dtype=np.uint8,
                     tile=(STORED_TILE, STORED_TILE),

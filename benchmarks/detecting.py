@@ -31,8 +31,13 @@ USUAL_GRID, LARGE_GRID = 6, 16
 PAPER_PATCHES = 5
 
 
+def _fill(lab: Lab) -> None:
+    import_frames(lab)
+    import_crops(lab)
+
+
 def model_with_subtypes(bench: Bench) -> tuple[Lab, TrainedModel]:
-    lab = Lab(bench, "frames and crops", lambda new: (import_frames(new), import_crops(new)))
+    lab = Lab(bench, "frames and crops", _fill)
     return lab, lab.train("mitosis", max_epochs=6)
 
 

@@ -10,10 +10,14 @@ from devtools.server import Server
 RELEASED = Path(__file__).parent / "released" / "0.1.0.tar.xz"
 
 
-def test_its_slides_marks_model_layers_and_evaluation_are_all_there(tmp_path):
+def released_folder(parent):
     with tarfile.open(RELEASED) as archive:
-        archive.extractall(tmp_path / "data", filter="data")
-    server = Server(tmp_path / "data", ["--no-workers"])
+        archive.extractall(parent / "data", filter="data")
+    return parent / "data"
+
+
+def test_its_slides_marks_model_layers_and_evaluation_are_all_there(tmp_path):
+    server = Server(released_folder(tmp_path), ["--no-workers"])
     api = server.admin()
     with server:
         (model,) = api.get("projects/1/models/")

@@ -2,9 +2,10 @@ import os
 
 import django
 from django.conf import settings
-from django.core.management import call_command
 from django.db import connection
 from filelock import FileLock
+
+from coverslip.files import publishing
 
 
 def load_django() -> None:
@@ -13,9 +14,14 @@ def load_django() -> None:
 
 
 def migrate_data_folder() -> None:
-    from django.db.migrations.executor import MigrationExecutor
+    """An upgrade first leaves a copy of the database as it was."""
+    from coverslip.backups import databases
 
     with FileLock(settings.DATA_DIR / "setup.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True)
+        if not databases.is_behind(connection):
+            return
+        if steps := databases.applied_steps(connection):
+            copy = settings.DATA_DIR / "before-upgrades" / f"{len(steps)}-migrations.sqlite3"
+            with publishing(copy) as draft:
+                databases.save_snapshot(draft)
+        databases.migrate(connection)

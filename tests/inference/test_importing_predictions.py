@@ -109,6 +109,7 @@ def test_detections_are_the_same_from_each_format(lab, slide, files):
         ({"a.csv": "file,IDC\nother,0.5\nS 1,75"}, "line 3: IDC is 75"),
         ({"a.csv": "file,IDC\nS 1,0.5\ns 1.svs,0.6"}, "predictions twice"),
         ({"a.csv": "file,IDC\nnone,0.5"}, "No prediction belongs"),
+        ({"S 1.csv": "minx,miny,width,height,IDC\n900,0,50,50,1"}, "tiles lie off it"),
         ({"S 1.csv": TILES}, "as in Tumor=IDC"),
         ({"a.csv": "file,IDC\nS 1,0.5", "b.csv": "file,DCIS\nother,0.5"}, "other classes"),
         ({"a.csv": "file,x,y,score\nS 1,1,1,0.5\nS 1,2,2,high"}, "is no number"),

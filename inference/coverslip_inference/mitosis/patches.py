@@ -36,7 +36,7 @@ def turned(mpp: float, image_mpp: float, rng: np.random.Generator) -> Floats:
     angle = rng.uniform(0, math.tau)
     cos, sin, mirror = math.cos(angle), math.sin(angle), rng.choice((-1, 1))
     size = math.exp(rng.uniform(-SIZE_JITTER, SIZE_JITTER))
-    return np.array([[cos * mirror, -sin], [sin * mirror, cos]]) @ upright(size * mpp, image_mpp)
+    return np.asarray([[cos * mirror, -sin], [sin * mirror, cos]] @ upright(size * mpp, image_mpp))
 
 
 def around(

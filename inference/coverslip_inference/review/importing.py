@@ -117,6 +117,13 @@ def imported_card(classes: list[str], thresholds: dict[str, float]) -> dict[str,
     }
 
 
+def _require_on(slide: Slide, tiles: tumour_layers.TileMap | None) -> None:
+    if tiles:
+        left, top = tiles.box(tiles.grid.shape[0] - 1, tiles.grid.shape[1] - 1)[:2]
+        if left > slide.width or top > slide.height or min(tiles.x, tiles.y) < -tiles.cell_size:
+            raise BadInput(f"{slide.name}: some tiles lie off it. Give level-0 pixels.")
+
+
 @dataclass
 class Import:
     run: Run
@@ -177,6 +184,7 @@ class Import:
             with self.run.publishing():
                 for name, scores, own in scored[start : start + 500]:
                     if scores and (slide := self._slide(name)):
+                        _require_on(slide, own)
                         tumour_layers.store_layer(self.model, slide, scores, own)
                         self.done.add(slide.pk)
 

@@ -23,6 +23,8 @@ COMMAND_MODULES = {
     "evaluate": "coverslip_inference.review.commands",
     "compare": "coverslip_inference.review.commands",
     "predictions": "coverslip_inference.review.commands",
+    "backup": "coverslip.backups.commands",
+    "restore": "coverslip.backups.commands",
     "worker": "coverslip.jobs.commands",
 }
 

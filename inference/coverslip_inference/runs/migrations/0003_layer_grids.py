@@ -3,8 +3,9 @@ from typing import Any
 from django.db import migrations
 
 
-def describe_grids(apps: Any, _: object) -> None:
-    for layer in apps.get_model("runs", "Layer").objects.select_related("model", "slide"):
+def describe_grids(apps: Any, editor: Any) -> None:
+    layers = apps.get_model("runs", "Layer").objects.using(editor.connection.alias)
+    for layer in layers.select_related("model", "slide"):
         size = {"width": layer.slide.width, "height": layer.slide.height}
         scale = layer.model.settings["mpp"] / layer.mpp
         layer.grid = size | {"scale": scale, "tile": 224, "stride": 112, "x": 0, "y": 0}

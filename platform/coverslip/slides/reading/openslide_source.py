@@ -2,6 +2,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import imagecodecs
 import openslide
@@ -88,6 +89,7 @@ class OpenSlideSource(Source):
 
     def _decoder(self, level: int, *, jpeg_too: bool) -> Callable[[int, int], Image.Image]:
         own = self.levels[level]
+        decode: Callable[[bytes], Any]
         if (page := self._jpeg_2000.page_of(own)) is not None:
             stored, decode = partial(self._jpeg_2000.stored_bytes, page), imagecodecs.jpeg2k_decode
         elif jpeg_too and (page := self._jpeg.page_of(own)) is not None and self._jpeg_is_usual:

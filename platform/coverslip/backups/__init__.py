@@ -1,0 +1,1 @@
+"""Backups, and the safety of upgrades. A backup always holds its database as SQLite."""
