@@ -86,7 +86,7 @@ def plain_slide(lab, name, size, mpp, **labels):
     """Tissue from edge to edge, without anything in it."""
     pixels = np.full((size[1], size[0], 3), PINK, np.uint8)
     pixels[0, : len(name), 0] = list(name.encode())
-    pixels[:16, :16] = sum(name.encode()) % 256
+    pixels[:16, :16, 1] = 110 + 7 * sum(name.encode()) % 81
     slide = lab.add_file(write_svs(lab.folder / name, pixels, mpp=mpp))
     if labels:
         lab.owner.ok("POST", f"{lab.url}/slides/edit/", {"slides": [slide.pk], **labels})

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from statsmodels.stats.proportion import proportion_confint
 
+from coverslip_annotations.regions.models import Shape
 from coverslip_inference.mitosis import counting
+from tests.annotations.study_helpers import Run
 from tests.inference.modelling import detection_layer, downloaded, mark, outline, plain_slide
 
 MPP = 5  # so a cell has 10 px, and a round 2 mm² a radius of 160
@@ -134,7 +136,7 @@ def test_too_little_tissue_is_said_in_words_and_a_placed_count_outlives_the_mode
         "No figure has a subtype.",
     )
     lab.owner.ok("DELETE", f"models/{layer.model_id}/")
-    assert figures(count_of(lab, small)) == (1, 0)
+    assert figures(count_of(lab, small)) == (1, 1)
 
     text = downloaded(lab.owner, f"{lab.url}/counts.csv").decode("utf-8-sig")
     first, second = csv.DictReader(io.StringIO(text))
@@ -145,3 +147,76 @@ def test_too_little_tissue_is_said_in_words_and_a_placed_count_outlives_the_mode
     )
     assert (second["confirmed figures"], second["Nottingham score"]) == ("1", "")
     assert "less than 2 mm²" in second["remarks"]
+
+
+def test_marks_on_one_figure_count_once_and_a_dispute_confirms_nothing(lab, slide):
+    places = cluster(600, 300, 4)
+    detection_layer(lab, slide, [(*place, 0.9) for place in places])
+    mark(lab, slide, "mitosis", *places)
+    mark(lab, slide, "metaphase", *((x + 0.4, y) for x, y in places[:3]))
+    mark(lab, slide, "ring", places[0])
+    mark(lab, slide, "atypical", places[1])
+    mark(lab, slide, "look-alike", places[3])
+    count = count_of(lab, slide)
+    assert figures(count) == (3, 1)
+    assert count["confirmed"]["by_kind"] == {"normal": 1, "mitosis": 1, "metaphase": 1}
+
+
+def test_a_raised_threshold_hides_no_figure_from_the_score(lab, slide):
+    layer = detection_layer(lab, slide, [(*place, 0.95) for place in cluster(600, 300, 20)]).pk
+    centres = [{"x": 600, "y": 300}]
+    count = count_of(lab, slide, layer=layer, centres=centres, threshold=1, is_called_invasive=True)
+    assert (figures(count), count["score"]) == ((0, 0), None)
+    assert count["no_score_because"].endswith("from 1 to 3. The threshold hides 20 of them.")
+
+
+def test_calling_the_fields_of_a_core_invasive_leaves_them_where_they_are(lab):
+    core = plain_slide(lab, "core.svs", (2000, 100), MPP)
+    layer = detection_layer(lab, core, [(x, 50, 0.9) for x in range(400, 1000, 30)]).pk
+    before = count_of(lab, core)
+    centres = [field["centre"] for field in before["fields"]]
+    after = count_of(lab, core, layer=layer, centres=centres, is_called_invasive=True)
+    assert before["fields"][0]["mm2"] > 1.5
+    assert (after["fields"], figures(after)) == (before["fields"], figures(before))
+
+
+def test_a_placed_count_keeps_its_score_through_new_and_deleted_models(lab, slide):
+    places = cluster(600, 300, 16)
+    layer = detection_layer(lab, slide, [(*place, 0.9) for place in places])
+    mark(lab, slide, "mitosis", *places[1:])
+    placed = count_of(lab, slide, layer=layer.pk, is_called_invasive=True)
+    newer = detection_layer(lab, slide, [(100, 100, 0.9)], "newer")
+    assert lab.owner.ok("GET", f"slides/{slide.pk}/count/", {"layer": newer.pk}) == placed
+    lab.owner.ok("DELETE", f"models/{layer.model_id}/")
+    count = count_of(lab, slide)
+    assert (figures(count), count["score"], count["fields"]) == ((15, 1), 3, placed["fields"])
+
+
+def test_a_models_outline_limits_the_field_but_does_not_call_it_invasive(lab, slide):
+    detection_layer(lab, slide, [(200, 300, 0.9), (900, 300, 0.9), (910, 300, 0.9)])
+    outline(lab, slide, shapely.box(0, 0, 500, 600), "IDC")
+    Shape.objects.update(origin=Shape.Origin.MODEL)
+    count = count_of(lab, slide)
+    assert (figures(count), count["score"]) == ((0, 1), None)
+    Shape.objects.update(is_verified=True)
+    assert count_of(lab, slide)["score"] == 1
+
+
+def test_the_examined_area_ends_at_the_images_edge(lab):
+    frame = plain_slide(lab, "frame.svs", (76, 67), MPP)
+    layer = detection_layer(lab, frame, [(75, 66, 0.9)])
+    count = count_of(lab, frame)
+    assert layer.examined_mm2 == pytest.approx(76 * 67 * MPP**2 / 1e6)
+    assert (figures(count), count["mm2"]) == ((0, 1), round(layer.examined_mm2, 4))
+
+
+def test_two_studies_of_one_figure_count_once_and_the_later_decides(lab):
+    slide = plain_slide(lab, "a.svs", (600, 600), 0.5)
+    detection_layer(lab, slide, [(100, 100, 0.9)])
+    readers = [lab.member("reader") for _ in range(2)]
+    for x, answer in ((100, "atypical"), (101, "metaphase")):
+        figure = {"slide": slide.pk, "x": x, "y": 100}
+        Run(lab, readers, name=answer, detections=[figure]).finish([answer], [answer])
+    assert count_of(lab, slide)["confirmed"]["by_kind"] == {"metaphase": 1}
+    studied = lab.owner.ok("GET", f"slides/{slide.pk}/studied-figures/")
+    assert studied == [{"x": 101, "y": 100, "agreed": "metaphase"}]

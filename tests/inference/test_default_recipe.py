@@ -131,8 +131,9 @@ def test_class_names_come_from_the_project(lab):
         ["LCIS", "DCIS"],
         {"LCIS", "DCIS", "Normal"},
     )
-    body = {"name": "x", "recipe": "dcis", "settings": {"classes": "Normal"}}
-    assert "2 to 20" in lab.owner.refused(400, "POST", f"{lab.url}/models/", body)
+    for classes in ("Normal", "DCIS,Normal"):
+        body = {"name": "x", "recipe": "dcis", "settings": {"classes": classes}}
+        assert "harmless one first" in lab.owner.refused(400, "POST", f"{lab.url}/models/", body)
 
 
 def test_the_plan_follows_the_chosen_slides_and_this_servers_pace(lab, cohort):
@@ -146,6 +147,9 @@ def test_the_plan_follows_the_chosen_slides_and_this_servers_pace(lab, cohort):
     assert plan(settings={"max_minutes": "1"})["expected_seconds"] == 60
     before, model = plan()["expected_seconds"], trained(lab, "m", "dcis")
     assert plan()["expected_seconds"] == pytest.approx(before * model.card["pace"])
+    trained(lab, "refitted", "dcis", parent=model.pk)
+    lab.owner.ok("DELETE", f"models/{model.pk}/")
+    assert plan()["expected_seconds"] == pytest.approx(before), "a refit says nothing of a full run"
 
 
 @pytest.fixture

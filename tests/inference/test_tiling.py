@@ -113,10 +113,21 @@ def test_blank_glass_has_no_tissue_though_otsu_finds_some(opened):
     assert tissue_of(glass, "otsu").any()
 
 
-@pytest.mark.parametrize("ink", [(20, 20, 25), (30, 140, 70), (40, 80, 190), (90, 150, 215)])
+@pytest.mark.parametrize(
+    "ink",
+    [
+        (20, 20, 25),
+        (30, 140, 70),
+        (40, 80, 190),
+        (90, 150, 215),
+        (200, 40, 50),
+        (90, 50, 150),
+        (40, 45, 110),
+    ],
+)
 def test_pen_marks_are_not_tissue(opened, ink):
     pixels = np.full((900, 900, 3), GLASS)
-    pixels[300:600] = ink
+    pixels[300:600] = np.random.default_rng(0).normal(ink, 4, (300, 900, 3)).clip(0, 255)
     assert not tissue_of(opened(pixels)).any()
 
 
@@ -127,6 +138,13 @@ def test_pale_tissue_a_tiny_biopsy_and_an_all_tissue_image_are_found(opened):
     biopsy = np.full((3000, 3000, 3), GLASS)
     biopsy[1000:1200, 2000:2200] = tissue[:200, :200]
     assert 0 < tissue_of(opened(biopsy)).sum() <= 9
+
+
+def test_a_tile_of_mostly_glass_is_used_only_for_tissue_that_no_fuller_tile_shows(opened):
+    tissue = cached_tissue(1600, 1600, diagnosis="DCIS", seed=2).pixels[450:1150, 450:1150]
+    pixels = np.full((448, 1792, 3), GLASS)
+    pixels[:, :520], pixels[:, 1740:] = tissue[:448, :520], tissue[:448, :52]
+    assert tissue_of(opened(pixels)).tolist() == [[True, True, False, False, False, False, True]]
 
 
 def test_tiles_inside_outlines_leave_out_holes_and_miss_no_small_lesion():

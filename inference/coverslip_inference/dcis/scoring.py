@@ -20,7 +20,7 @@ from coverslip_inference.tiling.grid import (
 
 # A lesion where four coarse tiles meet shows each a quarter of itself, so little must suffice.
 SUSPICIOUS = 0.15
-ALWAYS_REFINED = 8  # the highest tiles of each class, however low
+ALWAYS_REFINED = 16  # the highest tiles of each class, however low
 COARSE_SHARE_OF_WORK = 0.7
 
 

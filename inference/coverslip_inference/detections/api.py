@@ -18,7 +18,7 @@ from coverslip.spreadsheets import write_csv
 from coverslip_annotations.regions.models import Label
 from coverslip_annotations.studies.design import Detection
 from coverslip_inference.detections import counts, layers, operations
-from coverslip_inference.detections.marks import label_meanings
+from coverslip_inference.detections.marks import label_meanings, marked_slides, name_of
 from coverslip_inference.detections.models import DetectionLayer
 from coverslip_inference.mitosis.labels import KINDS, kinds_of
 from coverslip_inference.runs.cards import Past
@@ -48,6 +48,16 @@ class DetectionLayers:
 
     layers: list[DetectionLayerSummary]
     meanings: dict[str, str]
+    has_placed_count: bool
+
+
+@dataclass
+class StudiedFigure:
+    """A closed study's consensus, which counts instead of any mark there. None is disputed."""
+
+    x: float
+    y: float
+    agreed: str | None
 
 
 @dataclass
@@ -104,7 +114,22 @@ class LayersView(View):
         ]
         meanings = label_meanings(slide.project_id)
         names = Label.objects.filter(pk__in=meanings).values_list("pk", "name")
-        return reply(DetectionLayers(summaries, {name: meanings[pk] for pk, name in names}))
+        by_name = {name: meanings[pk] for pk, name in names}
+        return reply(DetectionLayers(summaries, by_name, bool(counts.placed_count(slide))))
+
+
+class StudiedView(View):
+    @schema(returns=list[StudiedFigure])
+    def get(self, request: Request, slide_id: int) -> Response:
+        slide = slide_for(self.user, slide_id)
+        return reply(
+            [
+                StudiedFigure(each.x, each.y, None if each.is_mitosis is None else name_of(each))
+                for marked in marked_slides(self.user, slide.project_id, slide).values()
+                for each in marked.figures
+                if each.votes
+            ]
+        )
 
 
 class InViewView(View):
@@ -189,6 +214,7 @@ urlpatterns = [
     path("models/<int:model_id>/detect/", DetectView.as_view()),
     path("models/<int:model_id>/detections/", DetectionsView.as_view()),
     path("models/<int:model_id>/study/", StudyView.as_view()),
+    path("slides/<int:slide_id>/studied-figures/", StudiedView.as_view()),
     path("slides/<int:slide_id>/count/", CountView.as_view()),
     path("projects/<int:project_id>/counts.csv", CountsExportView.as_view()),
     path("projects/<int:project_id>/score-rule/", RuleView.as_view()),

@@ -1,13 +1,13 @@
 """The mitotic count of a slide, from its fields and from the figures as they are now."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import shapely
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
@@ -35,9 +35,11 @@ from coverslip_inference.mitosis.labels import (
     kinds_of,
     places_of,
 )
+from coverslip_inference.mitosis.point_index import count_from
 from coverslip_inference.tiling.grid import Mask
 
 INVASIVE_LABELS = {"idc", "ilc", "invasive", "invasive carcinoma", "microinvasion"}
+UNVERIFIED_BY_MODEL = Q(origin=Shape.Origin.MODEL, is_verified=False)
 CONFIRMED = -1
 MOST_LISTED = 1000
 LEFT_OUT_LABELS = {"necrosis", "dcis"}
@@ -51,7 +53,7 @@ class Centre:
 
 @dataclass
 class CountChoice:
-    """Without `centres`, the fields go where most figures are."""
+    """Without `centres`, the fields go where most figures are. With their own, they stay."""
 
     layer: int
     threshold: float | None = field(default=None, metadata=within(0, 1))
@@ -132,9 +134,18 @@ def _figures(kinds: Sequence[str], mm2: float) -> Figures:
         found.ratio = atypical / normal
         found.ratio_low, found.ratio_high = counting.ratio_interval(atypical, normal)
     else:
-        lacks_subtypes = tally[MITOSIS] and not atypical
-        found.no_ratio_because = f"No figure {'has a subtype' if lacks_subtypes else 'is normal'}."
+        lacks = "is normal" if atypical else "has a subtype"
+        found.no_ratio_because = f"No figure {lacks}." if kinds else "No figures."
     return found
+
+
+def _outlined(areas: QuerySet[Shape], labels: Collection[str]) -> BaseGeometry:
+    rows = areas.exclude(label=None).values_list("label__name", "geometry")
+    return shapely.union_all([shapely.from_geojson(g) for name, g in rows if fold(name) in labels])
+
+
+def _are_among(cells: counting.Cells, others: Collection[tuple[int, ...]]) -> Mask:
+    return np.array([tuple(cell) in others for cell in cells.tolist()], bool)
 
 
 class Counting:
@@ -145,13 +156,26 @@ class Counting:
         self._marks = marked.figures if marked else []
         self._cell = counting.CELL_MICRONS / stored.mpp
         areas = Shape.objects.live().filter(slide=self.slide, kind=Shape.Kind.AREA)
-        outlines = defaultdict(list)
-        for label, geometry in areas.exclude(label=None).values_list("label__name", "geometry"):
-            outlines[fold(label)].append(geometry)
-        self.invasive, self.left_out = (
-            shapely.union_all([shapely.from_geojson(text) for n in names for text in outlines[n]])
-            for names in (INVASIVE_LABELS, LEFT_OUT_LABELS)
-        )
+        self.invasive = _outlined(areas, INVASIVE_LABELS)
+        self.left_out = _outlined(areas, LEFT_OUT_LABELS)
+        self._vouched = _outlined(areas.exclude(UNVERIFIED_BY_MODEL), INVASIVE_LABELS)
+        self._areas = layers.cell_areas(self.slide)
+
+    @cached_property
+    def _detections(self) -> NDArray[np.float32]:
+        """Rows of x, y, score and kind. A raised threshold hides none from the Nottingham score."""
+        if not (layer := self.stored.layer):
+            return np.array(self.stored.detections, np.float32).reshape(-1, 4)
+        least = min(self.stored.threshold, layers.threshold_of(layer.model))
+        found = layers.StoredLayer(layer).above(least)
+        kinds = kinds_of(found, layer.model.thresholds)
+        return np.column_stack([found[:, :3], kinds]).astype(np.float32)
+
+    def _is_counted(self, ranks: NDArray[np.intp]) -> Mask:
+        return ranks < count_from(self._detections, self.stored.threshold)
+
+    def _cells_of(self, places: NDArray[np.floating]) -> counting.Cells:
+        return np.floor(places[:, 1::-1] / self._cell).astype(np.intp)
 
     @cached_property
     def _all_figures(self) -> tuple[counting.Cells, NDArray[np.object_], NDArray[np.intp]]:
@@ -159,22 +183,18 @@ class Counting:
         marks = places_of(self._marks)
         is_mitosis = np.array([bool(each.is_mitosis) for each in self._marks], bool)
         places, kinds = marks[is_mitosis], [name_of(e) for e in self._marks if e.is_mitosis]
-        ranks = np.full(len(kinds), CONFIRMED)
-        if layer := self.stored.layer:
-            found, mpp = layers.StoredLayer(layer).above(self.stored.threshold), self.stored.mpp
-            is_decided = np.array([each.is_mitosis is not None for each in self._marks], bool)
-            matches = match_centres(
-                found[:, :2].astype(float) * mpp, found[:, 2].astype(float), marks[is_decided] * mpp
-            )
-            open_ones = found[matches == UNMATCHED]
-            ranks = np.concatenate([ranks, np.flatnonzero(matches == UNMATCHED)])
-            places = np.concatenate([places, open_ones[:, :2]])
-            kinds += [KINDS[kind] for kind in kinds_of(open_ones, layer.model.thresholds)]
+        found, mpp = self._detections.astype(float), self.stored.mpp
+        is_decided = np.array([each.is_mitosis is not None for each in self._marks], bool)
+        is_open = (
+            match_centres(found[:, :2] * mpp, found[:, 2], marks[is_decided] * mpp) == UNMATCHED
+        )
+        ranks = np.concatenate([np.full(len(kinds), CONFIRMED), np.flatnonzero(is_open)])
+        places = np.concatenate([places, found[is_open, :2]])
+        kinds += [KINDS[int(kind)] for kind in found[is_open, 3]]
         counts = ~shapely.intersects_xy(self.left_out, *places.T)
         if self.invasive:
             counts &= shapely.intersects_xy(self.invasive, *places.T)
-        cells = np.floor(places[:, ::-1] / self._cell).astype(np.intp)
-        return cells[counts], np.array(kinds, object)[counts], ranks[counts]
+        return self._cells_of(places)[counts], np.array(kinds, object)[counts], ranks[counts]
 
     def _countable(self, cells: Mask) -> Mask:
         mpp = self.stored.mpp
@@ -183,7 +203,11 @@ class Counting:
 
     def lay_fields(self, layer: DetectionLayer, centres: Sequence[Centre] | None) -> None:
         tissue = self._countable(layers.StoredLayer(layer).examined)
-        cells, figures = self._all_figures[0], np.zeros(tissue.shape, np.int32)
+        # Cells that overhang the slide would leave a field short of its area.
+        if (whole := tissue & (self._areas == counting.CELL_MM2)).sum() >= counting.COUNTED_CELLS:
+            tissue = whole
+        cells, _, ranks = self._all_figures
+        cells, figures = cells[self._is_counted(ranks)], np.zeros(tissue.shape, np.int32)
         np.add.at(figures, tuple(cells[((cells >= 0) & (cells < tissue.shape)).all(1)].T), 1)
         places = [(int(c.y / self._cell), int(c.x / self._cell)) for c in centres or ()]
         fields = counting.lay_fields(tissue, figures, places or None)
@@ -191,6 +215,20 @@ class Counting:
             where = "inside the invasive outlines" if self.invasive else "that the model examined"
             raise BadInput(f"There is no tissue {where} near that place.")
         self.stored.fields = [{"centre": f.centre, "cells": f.cells.tolist()} for f in fields]
+
+    def save(self) -> None:
+        cells = {tuple(cell) for each in self.stored.fields for cell in each["cells"]}
+        is_in = _are_among(self._cells_of(self._detections), cells)
+        self.stored.detections = self._detections[is_in].tolist()
+        self.stored.save()
+
+    def _mm2(self, cells: Collection[tuple[int, int]]) -> float:
+        return round(float(sum(self._areas[cell] for cell in cells)), 6)
+
+    def _is_vouched_for(self, cells: Collection[tuple[int, int]]) -> bool:
+        """A model's outline limits the field, but only people call tissue invasive."""
+        rows, columns = (np.reshape(list(cells), (-1, 2)).T + 0.5) * self._cell
+        return bool(self._vouched and shapely.intersects_xy(self._vouched, columns, rows).all())
 
     def _still_countable(self, cells: list[list[int]]) -> list[tuple[int, int]]:
         """An outline that was drawn since the field was laid takes its cells away."""
@@ -202,8 +240,9 @@ class Counting:
         squares = [shapely.box(column, row, column + 1, row + 1) for row, column in cells]
         outline: BaseGeometry = shapely.union_all(squares).simplify(0)
         scaled = shapely.transform(outline, lambda points: points * self._cell)
+        scaled = shapely.clip_by_rect(scaled, 0, 0, self.slide.width, self.slide.height)
         middle = Centre(*((each + 0.5) * self._cell for each in reversed(centre)))
-        return CountField(middle, len(cells) * counting.CELL_MM2, scaled.__geo_interface__)
+        return CountField(middle, self._mm2(cells), scaled.__geo_interface__)
 
     def result(self) -> CountResult:
         stored, rule = self.stored, rule_of(self.slide.project_id)
@@ -211,8 +250,9 @@ class Counting:
         counted = {cell for _, cells in laid for cell in cells}
         places, kinds, ranks = self._all_figures
         is_confirmed = ranks == CONFIRMED
-        is_in = np.array([(row, column) in counted for row, column in places.tolist()], bool)
-        mm2, is_full = len(counted) * counting.CELL_MM2, len(counted) == counting.COUNTED_CELLS
+        is_in, mm2 = _are_among(places, counted), self._mm2(counted)
+        is_unconfirmed = is_in & ~is_confirmed & self._is_counted(ranks)
+        is_full, is_vouched_for = mm2 >= counting.COUNTED_MM2, self._is_vouched_for(counted)
         found = CountResult(
             layer=stored.layer_id,
             model_name=stored.layer.model.name if stored.layer else "",
@@ -220,12 +260,12 @@ class Counting:
             placed_by=stored.user.name if stored.pk else None,
             fields=[self._field(centre, cells) for centre, cells in laid if cells],
             mm2=round(mm2, 4),
-            is_in_invasive_outlines=bool(self.invasive),
-            is_called_invasive=bool(self.invasive) or stored.is_called_invasive,
+            is_in_invasive_outlines=is_vouched_for,
+            is_called_invasive=is_vouched_for or stored.is_called_invasive,
             confirmed=_figures(kinds[is_in & is_confirmed].tolist(), mm2),
-            unconfirmed=_figures(kinds[is_in & ~is_confirmed].tolist(), mm2),
+            unconfirmed=_figures(kinds[is_unconfirmed].tolist(), mm2),
             unconfirmed_detections=layers.StoredLayer(stored.layer).described(
-                ranks[is_in & ~is_confirmed][:MOST_LISTED].tolist()
+                ranks[is_unconfirmed][:MOST_LISTED].tolist()
             )
             if stored.layer
             else [],
@@ -234,19 +274,20 @@ class Counting:
             rule=str(rule),
             short_of_area="" if is_full else f"Only {mm2:.2f} mm² were examined, less than 2 mm².",
         )
+        undecided = int((is_in & ~is_confirmed).sum())
         lowest, highest = (
             counting.nottingham_score(found.confirmed.count + more, **vars(rule))
-            for more in (0, found.unconfirmed.count)
+            for more in (0, undecided)
         )
         if not found.is_called_invasive:
             found.no_score_because = "Nobody has called this tissue invasive."
         elif not is_full:
             found.no_score_because = "A score needs 2 mm²."
         elif lowest != highest:
-            waiting = count(found.unconfirmed.count, "unconfirmed figure")
+            waiting = count(undecided, "unconfirmed figure")
             found.no_score_because = f"{waiting} could raise it from {lowest} to {highest}."
-        elif not stored.layer:
-            found.no_score_because = "The model's layer is gone, so figures may be unconfirmed."
+            if hidden := undecided - found.unconfirmed.count:
+                found.no_score_because += f" The threshold hides {hidden} of them."
         else:
             found.score = lowest
         return found
@@ -263,24 +304,26 @@ def _countable_layers() -> QuerySet[DetectionLayer]:
     return layers.current_layers().exclude(scope=DetectionLayer.Scope.MARKS)
 
 
-def _latest(slide: Slide, marked: Marked | None, layer_id: int | None) -> CountResult | None:
-    """What a pathologist placed last; else the hot spot of the latest layer."""
-    placed = slide.mitotic_counts.filter(mpp=slide.mpp or 0).order_by("-pk")
+def placed_count(slide: Slide) -> MitoticCount | None:
+    return slide.mitotic_counts.filter(mpp=slide.mpp or 0).order_by("pk").last()
+
+
+def _latest(slide: Slide, marked: Marked | None, layer_id: int | None) -> Counting | None:
+    """What a pathologist placed last, on whatever layer; else the layer's hot spot."""
+    if stored := placed_count(slide):
+        return Counting(stored, marked)
     offered = _countable_layers().filter(slide=slide)
-    if layer_id:
-        placed, offered = placed.filter(layer=layer_id), offered.filter(pk=layer_id)
-    if stored := placed.first():
-        return Counting(stored, marked).result()
-    if not (layer := offered.first()):
+    if not (layer := (offered.filter(pk=layer_id) if layer_id else offered).first()):
         return None
     automatic = Counting(_draft(layer), marked)
     automatic.lay_fields(layer, None)
-    return automatic.result()
+    return automatic
 
 
 def count_of(user: User, slide_id: int, layer_id: int | None) -> CountResult | None:
     slide = slide_for(user, slide_id)
-    return _latest(slide, marked_slides(user, slide.project_id, slide).get(slide.pk), layer_id)
+    latest = _latest(slide, marked_slides(user, slide.project_id, slide).get(slide.pk), layer_id)
+    return latest.result() if latest else None
 
 
 def place_count(user: User, slide_id: int, choice: CountChoice) -> CountResult:
@@ -289,9 +332,17 @@ def place_count(user: User, slide_id: int, choice: CountChoice) -> CountResult:
         raise BadInput("The slide has no such layer of detections.")
     stored = _draft(layer, choice.threshold)
     stored.user, stored.is_called_invasive = user, choice.is_called_invasive
-    placed = Counting(stored, marked_slides(user, slide.project_id, slide).get(slide.pk))
-    placed.lay_fields(layer, choice.centres)
-    stored.save()
+    marked = marked_slides(user, slide.project_id, slide).get(slide.pk)
+    placed, before = Counting(stored, marked), choice.centres and _latest(slide, marked, layer.pk)
+    if (
+        before
+        and before.stored.layer == layer
+        and choice.centres == [each.centre for each in before.result().fields]
+    ):
+        stored.fields = before.stored.fields
+    else:
+        placed.lay_fields(layer, choice.centres)
+    placed.save()
     return placed.result()
 
 
@@ -305,8 +356,9 @@ def count_rows(user: User, project_id: int) -> Iterator[list[object]]:
     yield [*first, "Nottingham score", *sides, "remarks", "rule"]
     slides = Slide.objects.listed().filter(project=project).defer("levels", "tile_profile")
     for slide in slides.exclude(detection_layers=None, mitotic_counts=None).order_by("name"):
-        if not (found := _latest(slide, marked.get(slide.pk), None)):
+        if not (latest := _latest(slide, marked.get(slide.pk), None)):
             continue
+        found = latest.result()
         row: list[object] = [slide.name, slide.case, found.model_name, found.threshold]
         row += [found.placed_by or "automatic", len(found.fields), found.mm2]
         row += ["yes" if found.is_called_invasive else "not said", found.score]

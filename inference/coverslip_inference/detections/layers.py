@@ -22,7 +22,7 @@ from coverslip_inference.mitosis.counting import CELL_MICRONS, CELL_MM2
 from coverslip_inference.mitosis.labels import KINDS, MITOSIS, Detections, kinds_of, named_scores
 from coverslip_inference.runs.models import TrainedModel
 from coverslip_inference.tiling.grid import Mask, Readable
-from coverslip_inference.tiling.tissue import stained_share
+from coverslip_inference.tiling.tissue import share_on_slide, stained_share
 
 HUNDREDTHS = (np.arange(101) / 100).astype(np.float32)
 LEAST_STAINED_SHARE = 0.25
@@ -52,6 +52,11 @@ def cells_inside(cells: Mask, area: BaseGeometry, mpp: float) -> Mask:
     return inside
 
 
+def cell_areas(slide: Slide) -> NDArray[np.float64]:
+    """In mm², by row and column."""
+    return CELL_MM2 * share_on_slide(slide.width, slide.height, CELL_MICRONS / (slide.mpp or 1))
+
+
 def examined_tissue(slide: Readable, mpp: float, area: BaseGeometry | None) -> Mask:
     cells = stained_share(slide, CELL_MICRONS / mpp) >= LEAST_STAINED_SHARE
     return cells if area is None else cells_inside(cells, area, mpp)
@@ -74,7 +79,7 @@ def store_layer(
         slide=slide,
         mpp=slide.mpp or 0,
         scope=scope,
-        examined_mm2=float(examined.sum() * CELL_MM2),
+        examined_mm2=float(cell_areas(slide)[examined.nonzero()].sum()),
         counts=_counts(rows, model.thresholds),
     )
     index = point_index.build_index(rows, max(slide.width, slide.height))

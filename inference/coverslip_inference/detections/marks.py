@@ -1,10 +1,10 @@
 """What people have said of a project's figures: their marks, and closed studies' consensus."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-import numpy as np
 import shapely
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
@@ -98,6 +98,21 @@ def marked_slides(user: User, project_id: int, only: Slide | None = None) -> dic
     return {pk: each for pk, each in sorted(found.items()) if each.figures or each.complete}
 
 
+def _on_one_place(figures: Sequence[Figure], slide: Slide) -> list[tuple[int, int]]:
+    """Pairs of indices, each with the earlier first."""
+    return sorted(KDTree(places_of(figures)).query_pairs(MATCH_MICRONS / (slide.mpp or 1)))
+
+
+def _reconciled(marks: Sequence[Figure]) -> Figure:
+    """Marks on one figure count once. What they disagree on is unknown, and so is all below it."""
+    agreed: dict[str, Any] = {}
+    for level in ("is_mitosis", "level_1", "level_2"):
+        if len(said := {getattr(mark, level) for mark in marks} - {None}) != 1:
+            break
+        agreed[level] = said.pop()
+    return replace(Figure(marks[0].x, marks[0].y, None), **agreed)
+
+
 def _from_shapes(slide: Slide, shapes: Iterable[tuple[str, str, BaseGeometry]]) -> Marked:
     marked, areas = Marked(slide, slide.case_key, slide.split), defaultdict(list)
     for kind, meaning, geometry in shapes:
@@ -109,6 +124,11 @@ def _from_shapes(slide: Slide, shapes: Iterable[tuple[str, str, BaseGeometry]]) 
                 if max(right - left, bottom - top) * (slide.mpp or 0) <= LARGEST_BOX_MICRONS:
                     middle = (left + right) / 2, (top + bottom) / 2
                     marked.figures.append(figure_meant(meaning, *middle))
+    groups = {number: [figure] for number, figure in enumerate(marked.figures)}
+    for first, second in _on_one_place(marked.figures, slide):
+        if first in groups and second in groups:
+            groups[first] += groups.pop(second)
+    marked.figures = [_reconciled(group) for group in groups.values()]
     if areas:
         area = defaultdict(shapely.Polygon, {n: shapely.union_all(a) for n, a in areas.items()})
         # A file of subtypes says that all mitoses are marked without naming them so.
@@ -120,9 +140,8 @@ def _from_shapes(slide: Slide, shapes: Iterable[tuple[str, str, BaseGeometry]]) 
 
 
 def _add_consensus(marked: Marked, agreed: Iterable[AgreedFigure]) -> None:
-    """It takes the place of the mark that it was read from."""
-    marks = KDTree(places_of(marked.figures))
-    taken, reach = set(), MATCH_MICRONS / (marked.slide.mpp or 1)
+    """It takes the place of a mark on the same figure, and of an earlier study's consensus."""
+    figures = list(marked.figures)
     for each in agreed:
         if each.is_mitosis is None and sum(each.votes.values()) < 2:
             continue
@@ -131,10 +150,6 @@ def _add_consensus(marked: Marked, agreed: Iterable[AgreedFigure]) -> None:
             votes[meaning_of(answer) or CANNOT_TELL] += count
         finest = meaning_of(each.level_2) or meaning_of(each.level_1) or MITOSIS
         meaning = {True: finest, False: LOOK_ALIKE, None: CANNOT_TELL}[each.is_mitosis]
-        figure = replace(figure_meant(meaning, each.x, each.y), votes=dict(votes))
-        distance, nearest = marks.query((each.x, each.y), distance_upper_bound=reach)
-        if np.isfinite(distance) and nearest not in taken:
-            marked.figures[nearest] = figure
-            taken.add(nearest)
-        else:
-            marked.figures.append(figure)
+        figures.append(replace(figure_meant(meaning, each.x, each.y), votes=dict(votes)))
+    overruled = {earlier for earlier, _ in _on_one_place(figures, marked.slide)}
+    marked.figures = [each for number, each in enumerate(figures) if number not in overruled]

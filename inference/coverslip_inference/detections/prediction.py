@@ -32,7 +32,7 @@ from coverslip_inference.runs.prediction import BasePredictor, FileResult, known
 from coverslip_inference.runs.recipes import stored_settings
 from coverslip_inference.runs.training import stored_architecture
 from coverslip_inference.tiling.grid import Progress
-from coverslip_inference.tiling.tissue import tiles_touching, tissue_tiles
+from coverslip_inference.tiling.tissue import tiles_touching, tiles_with_any_tissue
 
 LARGEST_CROP_MICRONS = 200
 Scope = DetectionLayer.Scope
@@ -85,7 +85,7 @@ class Predictor(BasePredictor):
     ) -> Detections | None:
         """In the area's tissue, or in all of it. None if there is no tissue."""
         grid = self._scanner.grid(reader.width, reader.height, mpp)
-        wanted = tissue_tiles(reader, grid)
+        wanted = tiles_with_any_tissue(reader, grid)
         if area is not None:
             wanted &= tiles_touching(grid, area)
         if not wanted.any():

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
+from django.db.models import Q
+
 from coverslip.accounts.models import User
 from coverslip.errors import BadInput, Conflict
 from coverslip.slides.labels import settle_splits
@@ -142,7 +144,11 @@ def ensure_validation(
 def on_this_server(order: Order, seconds_on_two_cores: float) -> float:
     """Corrected by how long the latest runs of this recipe and encoder took here."""
     alike = TrainedModel.objects.filter(recipe=order.recipe, card__isnull=False)
-    alike = alike.filter(settings__encoder=order.settings.encoder, parent__isnull=not order.parent)
+    alike, from_scratch = (
+        alike.filter(settings__encoder=order.settings.encoder),
+        Q(snapshot__parent_name=""),
+    )
+    alike = alike.filter(~from_scratch if order.parent else from_scratch)
     paces = alike.filter(card__has_key="pace").order_by("-pk").values_list("card__pace", flat=True)
     pace = median(paces[:RUNS_REMEMBERED] or [1])
     return float(min(seconds_on_two_cores * pace, order.settings.max_minutes * 60))

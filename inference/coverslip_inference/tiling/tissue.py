@@ -1,5 +1,6 @@
 """Which tiles hold tissue, and which lie inside outlines."""
 
+from math import ceil
 from typing import Literal
 
 import numpy as np
@@ -20,6 +21,10 @@ MIN_TISSUE_SHARE = 0.05
 # How much more green than red or blue a pixel must absorb, in grey levels.
 MIN_STAIN = 6
 DARKEST_TISSUE = 40
+# Ink is darker than this in green, and varies by no more than this among 5 × 5 pixels.
+PALEST_INK, INK_GRAIN = 100, 10
+# A tile with less is used only for tissue that no fuller tile shows, since models misread glass.
+FULL_ENOUGH = 0.25
 
 
 def stained(overview: Pixels) -> Mask:
@@ -28,7 +33,14 @@ def stained(overview: Pixels) -> Mask:
     absorbs_green = (red + blue) // 2 - green >= MIN_STAIN
     is_blue_ink = (green > red + MIN_STAIN) | (blue > 2 * red + DARKEST_TISSUE)
     mask: Mask = absorbs_green & ~is_blue_ink & (np.maximum(red, blue) > DARKEST_TISSUE)
-    return mask
+    return mask & ~_evenly_dark(overview[..., 1])
+
+
+def _evenly_dark(green: Pixels) -> Mask:
+    """Red and violet ink have the colours of stain, but not the grain of tissue."""
+    palest = ndimage.maximum_filter(green, 5)
+    is_even = (palest < PALEST_INK) & (palest - ndimage.minimum_filter(green, 5) <= INK_GRAIN)
+    return np.asarray(ndimage.maximum_filter(is_even, 11), bool)  # With the stroke's blurred edge.
 
 
 def darker_than_otsu(overview: Pixels) -> Mask:
@@ -56,26 +68,50 @@ def tissue_map(slide: Readable, step: float, rule: TissueRule = "stain") -> Mask
     return np.concatenate([read(top) for top in range(0, rows, strip)])
 
 
+def share_on_slide(width: int, height: int, cell: float) -> NDArray[np.float64]:
+    """Of each square of `cell` level-0 pixels. The last row and column may overhang."""
+    lengths = (round(length / cell, 6) for length in (height, width))
+    return np.outer(*(np.minimum(length - np.arange(ceil(length)), 1) for length in lengths))
+
+
 def stained_share(slide: Readable, cell: float) -> NDArray[np.float32]:
     """By row and column, for squares of `cell` level-0 pixels from the top left."""
-    rows, columns = (max(1, round(length / cell)) for length in (slide.height, slide.width))
+    on_slide = share_on_slide(slide.width, slide.height, cell)
+    rows, columns = on_slide.shape
     strip, shares = max(1, STRIP_PIXELS // (columns * SAMPLES**2)), []
     for top in range(0, rows, strip):
         count = min(strip, rows - top)
         box = Box(0, top * cell, columns * cell, count * cell)
         mask = stained(slide.pixels(box, (columns * SAMPLES, count * SAMPLES)))
         shares.append(mask.reshape(count, SAMPLES, columns, SAMPLES).mean((1, 3), np.float32))
-    return np.concatenate(shares)
+    return (np.concatenate(shares) / on_slide).astype(np.float32)
 
 
-def tissue_tiles(slide: Readable, grid: TileGrid, rule: TissueRule = "stain") -> Mask:
-    mask = tissue_map(slide, grid.scale * OVERVIEW_STEP, rule)
+def _share_in_tiles(mask: Mask, grid: TileGrid) -> NDArray[np.float32]:
     side = grid.tile // OVERVIEW_STEP
     rows = np.minimum((grid.ys + grid.tile // 2) // OVERVIEW_STEP, mask.shape[0] - 1)
     columns = np.minimum((grid.xs + grid.tile // 2) // OVERVIEW_STEP, mask.shape[1] - 1)
     across = ndimage.uniform_filter1d(mask.view(np.uint8), side, 1, np.float32)[:, columns]
-    tiles: Mask = ndimage.uniform_filter1d(across, side, 0)[rows] >= MIN_TISSUE_SHARE
-    return tiles
+    return np.asarray(ndimage.uniform_filter1d(across, side, 0)[rows])
+
+
+def tiles_with_any_tissue(slide: Readable, grid: TileGrid, rule: TissueRule = "stain") -> Mask:
+    mask = tissue_map(slide, grid.scale * OVERVIEW_STEP, rule)
+    return _share_in_tiles(mask, grid) >= MIN_TISSUE_SHARE
+
+
+def tissue_tiles(slide: Readable, grid: TileGrid, rule: TissueRule = "stain") -> Mask:
+    """Those that a tumour model looks at."""
+    if rule == "otsu":
+        return tiles_with_any_tissue(slide, grid, rule)
+    unseen = tissue_map(slide, grid.scale * OVERVIEW_STEP)
+    is_full = _share_in_tiles(unseen, grid) >= FULL_ENOUGH
+    tops, lefts = (starts // OVERVIEW_STEP for starts in (grid.ys, grid.xs))
+    side = grid.tile // OVERVIEW_STEP
+    for row, column in np.argwhere(is_full).tolist():
+        top, left = tops[row], lefts[column]
+        unseen[max(top, 0) : top + side, max(left, 0) : left + side] = False
+    return is_full | (_share_in_tiles(unseen, grid) >= MIN_TISSUE_SHARE)
 
 
 def tiles_inside(grid: TileGrid, outlines: BaseGeometry) -> Mask:

@@ -103,8 +103,14 @@ class Predictor(BasePredictor):
         scores, _ = self.predict(reader, mpp, lambda share, _: on_progress(share))
         return FileResult((Layer.Status.OK if scores else Layer.Status.NO_TISSUE).value, scores)
 
+    @cached_property
+    def _layers(self) -> dict[tuple[int, float], Layer]:
+        """In one query, since an evaluation asks for thousands."""
+        return {(layer.slide_id, layer.mpp): layer for layer in self.model.layers.all()}
+
     def layer(self, slide: Slide, on_progress: Progress) -> Layer:
-        if existing := self.model.layers.filter(slide=slide, mpp=slide.mpp or 0).first():
+        if existing := self._layers.get((slide.pk, slide.mpp or 0)):
+            existing.slide = slide
             return existing
         self.refuse_if_imported(slide)
         mpp, preview = known_scale(slide.name, slide.mpp), Preview(self.model, slide)
@@ -116,6 +122,7 @@ class Predictor(BasePredictor):
 
         try:
             reader = SlideReader(slide.present_file())
-            return store_layer(self.model, slide, *self.predict(reader, mpp, watch, slide.digest))
+            made = store_layer(self.model, slide, *self.predict(reader, mpp, watch, slide.digest))
+            return self._layers.setdefault((slide.pk, mpp), made)
         finally:
             preview.remove()

@@ -35,7 +35,8 @@ def classes_in(settings: object) -> Classes:
     if not isinstance(settings, DcisRecipe):
         return Classes()
     names = [clean_label("diagnosis", name) for name in settings.classes.split(CLASS_SEPARATOR)]
-    if not 2 <= len({fold(name) for name in names if name}) == len(names) <= MAX_CLASSES:
+    is_backwards = fold(names[0]) not in HARMLESS and any(fold(n) in HARMLESS for n in names)
+    if is_backwards or not 2 <= len({fold(n) for n in names if n}) == len(names) <= MAX_CLASSES:
         raise BadInput(
             f"The setting classes names 2 to {MAX_CLASSES} different diagnoses, the harmless one "
             "first and the gravest last, such as benign,ADH,DCIS,IDC."

@@ -40,9 +40,10 @@ function Figures({ count }: { count: Api["CountResult"] }) {
 }
 
 export function CountPanel({ project, mitoses }: { project: Project; mitoses: Mitoses }) {
-  const { counting, threshold } = mitoses;
+  const { counting, threshold, layer } = mitoses;
   const [isEditingRule, setEditingRule] = useState(false);
-  const canPlace = hasRole(project, "annotator");
+  const canChange = hasRole(project, "annotator");
+  const canPlace = canChange && layer && layer.scope !== "marks";
   const button = (text: string, onClick: () => void) => (
     <Button size="compact-xs" variant="default" onClick={onClick}>
       {text}
@@ -51,7 +52,7 @@ export function CountPanel({ project, mitoses }: { project: Project; mitoses: Mi
   if (!counting.isShown) {
     return (
       <Button size="xs" onClick={counting.show}>
-        Count in the busiest 2 mm²
+        {mitoses.hasPlacedCount ? "Show the placed count" : "Count in the busiest 2 mm²"}
       </Button>
     );
   }
@@ -61,10 +62,12 @@ export function CountPanel({ project, mitoses }: { project: Project; mitoses: Mi
         {count.mm2.toFixed(2)} mm² of tissue in {counted(count.fields.length, "field")}
         {count.is_in_invasive_outlines && ", inside the invasive outlines"}.{" "}
         {count.placed_by ? `Placed by ${count.placed_by}.` : "The busiest place."}{" "}
+        {count.layer !== layer?.id &&
+          `Its detections are those of ${count.model_name || "a deleted model"}. `}
         <b>{count.short_of_area}</b>
       </Text>
       <Figures count={count} />
-      {count.threshold !== threshold && (
+      {count.layer === layer?.id && count.threshold !== threshold && (
         <Text size="xs" c="dimmed">
           Unconfirmed figures count from a score of {count.threshold.toFixed(2)}.{" "}
           {canPlace && (
@@ -78,7 +81,7 @@ export function CountPanel({ project, mitoses }: { project: Project; mitoses: Mi
         <Checkbox
           size="xs"
           label="This field is invasive carcinoma"
-          disabled={!canPlace || !count.fields.length}
+          disabled={!canChange || !count.layer || !count.fields.length}
           checked={count.is_called_invasive}
           onChange={(event) => counting.callInvasive(event.target.checked)}
         />
@@ -99,7 +102,7 @@ export function CountPanel({ project, mitoses }: { project: Project; mitoses: Mi
       </Paper>
       <Group gap={4}>
         {button("Show", counting.goToFields)}
-        {button("Check its figures", mitoses.openFieldGallery)}
+        {layer && count.layer && button("Check its figures", mitoses.openFieldGallery)}
         {canPlace && button("Move here (K)", counting.moveHere)}
         {canPlace && button("Add a field (Shift+K)", counting.addHere)}
         {canPlace && button("Find the busiest", counting.findHotSpot)}

@@ -34,7 +34,10 @@ export function Gallery({ slide, gallery }: { slide: Api["SlideDetail"]; gallery
             {rank + 1} of {total.toLocaleString("en")}
           </b>
           {current && ` · the model says ${current.kind}, score ${current.score.toFixed(2)}`}
-          {current?.marked && ` · marked as ${current.marked}`}
+          {current?.isStudied
+            ? ` · a study's readers ${current.marked ? `agreed on ${current.marked}` : "disagreed"}`
+            : current?.marked && ` · marked as ${current.marked}`}
+          {rank === total - 1 && current?.marked && " · that was the last one"}
         </Text>
         <CloseButton aria-label="Close the gallery" onClick={gallery.close} />
       </Group>
@@ -64,7 +67,9 @@ export function Gallery({ slide, gallery }: { slide: Api["SlideDetail"]; gallery
       </Group>
       {gallery.canEdit && current && (
         <Group gap={6}>
-          {button(`Accept as ${current.kind} (A)`, current.kind, "filled")}
+          <Button size="compact-sm" onClick={gallery.accept}>
+            {current.marked ? `Keep as ${current.marked}` : `Accept as ${current.kind}`} (A)
+          </Button>
           {button("Reject (R)", LOOK_ALIKE, "light")}
           {SUBTYPES.map((name, key) => button(`${key ? name : "no subtype"} (${key})`, name))}
         </Group>

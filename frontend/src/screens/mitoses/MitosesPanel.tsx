@@ -136,6 +136,10 @@ export function MitosesPanel(props: Props) {
             />
           )}
           {layer && <LayerControls {...props} layer={layer} />}
+          {mitoses.layers?.length === 0 && models.some(isMitosisModel) && (
+            <Text size="sm">This slide has no detections yet.</Text>
+          )}
+          {!layer && mitoses.hasPlacedCount && <CountPanel project={project} mitoses={mitoses} />}
           {layers.length > 0 && <Divider />}
           {editor && hasRole(project, "annotator") && (
             <RunDetector

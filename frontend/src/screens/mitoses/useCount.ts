@@ -12,6 +12,9 @@ import type { DetectionLayer } from "./useMitoses";
 
 const ROUTE = "/api/slides/{slide_id}/count/";
 
+type Centre = Api["Centre"];
+type Choice = Api["CountChoiceRequest"];
+
 export interface Counting {
   isShown: boolean;
   query: UseQueryResult<Api["CountResult"] | null>;
@@ -36,8 +39,10 @@ export function useCount(
   layer: DetectionLayer | undefined,
   threshold: number,
 ): Counting {
-  const [shownFor, setShownFor] = useState<number | null>(null);
-  const isShown = layer !== undefined && shownFor === layer.id;
+  const [shownFor, setShownFor] = useState<string | null>(null);
+  // A placed count is shown even without a layer.
+  const subject = `${slide_id} ${layer?.id}`;
+  const isShown = shownFor === subject;
   useSignal(isShown ? editor?.store.changed : undefined);
   const path = { slide_id };
   const query = useQuery({
@@ -65,26 +70,30 @@ export function useCount(
     const [left, top, right, bottom] = boundsOf(outlinesOf(found).flatMap(pathsOf));
     view?.frame([left, top, right - left, bottom - top]);
   };
-  const place = useAction((change: Partial<Api["CountChoiceRequest"]>) => {
+  const place = useAction(async (change: (now: Centre[]) => Partial<Choice>) => {
+    setShownFor(subject);
+    const now = count ?? (await query.refetch()).data;
+    const centres = now?.fields.map(({ centre }) => centre) ?? [];
+    // A hot spot that nobody has seen yet is no field to add to.
+    const changed = change(count || now?.placed_by ? centres : []);
+    const stays = !("centres" in changed);
+    const isSameLayer = stays || now?.layer === layer?.id;
     const body = {
-      layer: layer!.id,
-      threshold: count?.threshold ?? threshold,
-      centres: count?.fields.map(({ centre }) => centre),
+      layer: (stays ? now?.layer : layer?.id)!,
+      threshold: isSameLayer && (count || now?.placed_by) ? now?.threshold : threshold,
+      centres,
       // Calling one place invasive says nothing of another.
-      is_called_invasive:
-        !("centres" in change) && count?.is_called_invasive && !count.is_in_invasive_outlines,
-      ...change,
+      is_called_invasive: stays && now?.is_called_invasive && !now.is_in_invasive_outlines,
+      ...changed,
     };
-    setShownFor(layer!.id);
     return data(api.POST(ROUTE, { params: { path }, body }));
   });
   const middle = () => {
     const { x, y } = view!.camera(true);
     return { x: Math.max(0, x), y: Math.max(0, y) };
   };
-  const moveHere = () => place.mutate({ centres: [middle()] });
-  const addHere = () =>
-    place.mutate({ centres: [...(count?.fields.map(({ centre }) => centre) ?? []), middle()] });
+  const moveHere = () => place.mutate(() => ({ centres: [middle()] }));
+  const addHere = () => place.mutate((now) => ({ centres: [...now, middle()] }));
   const mayPlace = layer && layer.scope !== "marks" && editor?.options.canEdit;
   return {
     isShown,
@@ -95,15 +104,15 @@ export function useCount(
       !editor?.store.isSettled ||
       editor.store.isAhead,
     show: () => {
-      setShownFor(layer!.id);
+      setShownFor(subject);
       void query.refetch().then((result) => goTo(result.data));
     },
     goToFields: () => goTo(count),
-    findHotSpot: () => place.mutate({ centres: null, threshold }, { onSuccess: goTo }),
+    findHotSpot: () => place.mutate(() => ({ centres: null, threshold }), { onSuccess: goTo }),
     moveHere,
     addHere,
-    callInvasive: (is_called_invasive) => place.mutate({ is_called_invasive }),
-    takeThreshold: () => place.mutate({ threshold }),
+    callInvasive: (is_called_invasive) => place.mutate(() => ({ is_called_invasive })),
+    takeThreshold: () => place.mutate(() => ({ threshold })),
     bindings: mayPlace
       ? [
           { key: "k", does: "Count here", run: moveHere },

@@ -1,11 +1,12 @@
-import { useQueries } from "@tanstack/react-query";
+import { useQueries, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
-import { type Api, api, data } from "../../api/client";
+import { type Api, api, data, ofSlide } from "../../api/client";
 import type { Editor } from "../../drawing/Editor";
 import { type Point, distance, isLine, pathsOf } from "../../drawing/geometry";
 import { type Shape, isCompleteArea, labelOf, withLabel } from "../../drawing/shape";
 import { useSignal } from "../../shell/hooks";
 import type { Binding } from "../../shell/Keys";
+import { Overlay } from "../../viewer/Overlay";
 import { zoomFor } from "../../viewer/units";
 import { say } from "../viewer/useEditor";
 import type { DetectionLayer } from "./useMitoses";
@@ -14,6 +15,7 @@ const PAGE = 100;
 const [BEFORE, AFTER] = [2, 6];
 const MATCH_MICRONS = 7.5;
 const LARGEST_MARK_MICRONS = 60;
+const TICK_MICRONS = 14;
 const MAGNIFICATION = 60;
 export const LOOK_ALIKE = "look-alike";
 /** By key, as in a study. */
@@ -30,10 +32,12 @@ export interface GalleryState {
   rank: number;
   total: number;
   /** Those around the current one, each with what a person has marked it as. */
-  near: (Api["Found"] & { marked: string | null })[];
+  near: (Api["Found"] & { marked: string | null; isStudied: boolean })[];
   canEdit: boolean;
   goTo(rank: number): void;
   label(name: string): void;
+  /** Takes the model's subtype, unless a person has said what the figure is. */
+  accept(): void;
   close(): void;
 }
 
@@ -83,8 +87,34 @@ export function useGallery(
   const mpp = slide.mpp ?? 1;
   const { x, y } = current ?? {};
   useEffect(() => {
-    if (x !== undefined) editor?.view.moveTo({ x, y, zoom: zoomFor(MAGNIFICATION, mpp) }, true);
-  }, [editor, x, y, mpp]);
+    if (!isOpen || !editor || x === undefined || y === undefined) return;
+    const { view } = editor;
+    view.moveTo({ x, y, zoom: zoomFor(MAGNIFICATION, mpp) }, true);
+    const paint = (context: CanvasRenderingContext2D) => {
+      // Ticks, since rings are marks and squares are detections.
+      const [[left, top], gap] = [view.toScreen([x, y]), (TICK_MICRONS / mpp) * view.zoom];
+      context.beginPath();
+      for (const quarter of [0, 1, 2, 3]) {
+        const [across, down] = [Math.cos, Math.sin].map((of) => of((quarter * Math.PI) / 2) * gap);
+        context.moveTo(left + across!, top + down!);
+        context.lineTo(left + 1.6 * across!, top + 1.6 * down!);
+      }
+      [context.strokeStyle, context.lineWidth] = ["white", 5];
+      context.stroke();
+      [context.strokeStyle, context.lineWidth] = ["black", 2];
+      context.stroke();
+    };
+    const ticks = new Overlay(view, paint, 2);
+    return () => ticks.destroy();
+  }, [isOpen, editor, x, y, mpp]);
+
+  const studied = useQuery({
+    queryKey: ["studied-figures", slide.id],
+    queryFn: () => data(api.GET("/api/slides/{slide_id}/studied-figures/", ofSlide(slide.id))),
+    enabled: Boolean(layer),
+  }).data;
+  const studyOf = (found: Api["Found"]) =>
+    studied?.find((each) => distance([each.x, each.y], [found.x, found.y]) * mpp <= MATCH_MICRONS);
 
   const meaningOf = (shape: Shape) => {
     const label = labelOf(shape) ?? "";
@@ -95,7 +125,8 @@ export function useGallery(
     !isCompleteArea(shape) &&
     !isLine(shape.geometry) &&
     pathsOf(shape.geometry).length === 1 &&
-    (shape.bounds[2] - shape.bounds[0]) * mpp <= LARGEST_MARK_MICRONS;
+    Math.max(shape.bounds[2] - shape.bounds[0], shape.bounds[3] - shape.bounds[1]) * mpp <=
+      LARGEST_MARK_MICRONS;
   const markOn = (found: Api["Found"]) => {
     const away = (shape: Shape) => distance(middleOf(shape), [found.x, found.y]) * mpp;
     return editor?.store.shapes
@@ -108,6 +139,8 @@ export function useGallery(
   const label = (name: string) => {
     // Until the slide's shapes are here, a mark that exists would be made twice.
     if (!editor || !current || editor.store.sequence === null) return;
+    if (studyOf(current))
+      return say("A study has read this figure, and its consensus counts. Adjudicate it there.");
     const mark = markOn(current);
     const point = { type: "Point" as const, coordinates: [current.x, current.y] as Point };
     const isSaid =
@@ -116,11 +149,17 @@ export function useGallery(
     if (!isSaid)
       editor.save([mark ? withLabel(mark, name) : editor.proposal(point, name, layer!.model_name)]);
     editor.select([]);
-    if (rank === total - 1) say("That was the last one.");
     goTo(rank + 1);
+  };
+  const accept = () => {
+    if (!current) return;
+    if (markOn(current) || studyOf(current)) goTo(rank + 1);
+    else label(current.kind);
   };
   const close = () => setPlace(null);
   const open = (some?: Api["Found"][]) => {
+    // A tab or a slider that kept the focus would take the arrow keys.
+    (document.activeElement as HTMLElement | null)?.blur();
     if (layer && (some?.length ?? shown)) setPlace({ layer: layer.id, rank: 0, only: some });
     else
       say(some ? "No figure in the field is unconfirmed." : "No detection is shown. See Mitoses.");
@@ -128,7 +167,7 @@ export function useGallery(
 
   const canEdit = Boolean(editor?.options.canEdit);
   const deciding: Binding[] = [
-    { key: "a", does: "Accept the detection", run: () => current && label(current.kind) },
+    { key: "a", does: "Accept the detection", run: accept },
     { key: "r", does: "Reject the detection", run: () => label(LOOK_ALIKE) },
     ...SUBTYPES.map((name, key) => ({
       key: String(key),
@@ -144,11 +183,12 @@ export function useGallery(
   const near = loaded
     .filter((found) => found.rank >= first && found.rank <= last)
     .map((found) => {
-      const mark = markOn(found);
-      return { ...found, marked: mark ? meaningOf(mark) : null };
+      const [mark, study] = [markOn(found), studyOf(found)];
+      const marked = study ? study.agreed : mark ? meaningOf(mark) : null;
+      return { ...found, marked, isStudied: Boolean(study) };
     });
   const state: GalleryState | null = isOpen
-    ? { rank, total, near, canEdit, goTo, label, close }
+    ? { rank, total, near, canEdit, goTo, label, accept, close }
     : null;
   const bindings = isOpen
     ? [...stepping, ...(canEdit ? deciding : [])]

@@ -26,6 +26,7 @@ export interface Mitoses {
   openGallery(): void;
   openFieldGallery(): void;
   counting: Counting;
+  hasPlacedCount: boolean;
   bindings: Binding[];
 }
 
@@ -80,6 +81,7 @@ export function useMitoses(
     openGallery: () => gallery.open(),
     openFieldGallery: () => gallery.open(counting.query.data?.unconfirmed_detections),
     counting,
+    hasPlacedCount: Boolean(found?.has_placed_count),
     bindings: [...gallery.bindings, ...counting.bindings],
   };
 }

@@ -64,6 +64,9 @@ function LayerControls({
         rows={[
           ["Model's call", <b key="call">{layer.call}</b>],
           ...layer.lesions.map((name): [string, ReactNode] => [name, score(name)]),
+          ...Object.entries(layer.scores)
+            .filter(([name]) => !layer.lesions.includes(name))
+            .map(([name, value]): [string, ReactNode] => [name, value.toFixed(3)]),
         ]}
       />
       {layer.has_heatmap ? (
@@ -132,7 +135,9 @@ function ModelEntry(props: Props & { model: Api["ModelDetail"] }) {
           label={model.name}
           fw={600}
           checked={isShown}
-          onChange={() => onChoice({ model: isShown ? null : model.id })}
+          onChange={() =>
+            onChoice(isShown ? { model: null } : { model: model.id, lesion: layer.call ?? "" })
+          }
         />
       ) : (
         <Group justify="space-between" wrap="nowrap">

@@ -83,6 +83,13 @@ class Migration(migrations.Migration):
                     "fields",
                     models.JSONField(help_text="Each one's centre and cells, as rows and columns."),
                 ),
+                (
+                    "detections",
+                    models.JSONField(
+                        default=list,
+                        help_text="Those in the fields, for when the layer is gone: x, y, score, kind.",
+                    ),
+                ),
                 ("is_called_invasive", models.BooleanField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
