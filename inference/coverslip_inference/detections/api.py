@@ -17,7 +17,7 @@ from coverslip.slides.reading.source import Box
 from coverslip.spreadsheets import write_csv
 from coverslip_annotations.regions.models import Label
 from coverslip_annotations.studies.design import Detection
-from coverslip_inference.detections import counts, layers, operations
+from coverslip_inference.detections import counts, layers, operations, tally
 from coverslip_inference.detections.marks import label_meanings, marked_slides, name_of
 from coverslip_inference.detections.models import DetectionLayer
 from coverslip_inference.mitosis.labels import KINDS, kinds_of
@@ -179,12 +179,12 @@ class StudyView(View):
 
 
 class CountView(View):
-    @schema(query=WhichLayer, returns=counts.CountResult)
+    @schema(query=WhichLayer, returns=tally.CountResult)
     def get(self, request: Request, slide_id: int) -> Response:
         """The count that was placed last, else the hot spot; no content without a layer."""
         return reply(counts.count_of(self.user, slide_id, self.query(WhichLayer).layer))
 
-    @schema(body=counts.CountChoice, returns=counts.CountResult)
+    @schema(body=counts.CountChoice, returns=tally.CountResult)
     def post(self, request: Request, slide_id: int) -> Response:
         return reply(counts.place_count(self.user, slide_id, self.body(counts.CountChoice)))
 
@@ -197,13 +197,13 @@ class CountsExportView(View):
 
 
 class RuleView(View):
-    @schema(returns=counts.Rule)
+    @schema(returns=tally.Rule)
     def get(self, request: Request, project_id: int) -> Response:
-        return reply(counts.rule_of(project_for(self.user, project_id, Role.VIEWER).pk))
+        return reply(tally.rule_of(project_for(self.user, project_id, Role.VIEWER).pk))
 
-    @schema(body=counts.Rule)
+    @schema(body=tally.Rule)
     def put(self, request: Request, project_id: int) -> Response:
-        counts.set_rule(self.user, project_id, self.body(counts.Rule))
+        counts.set_rule(self.user, project_id, self.body(tally.Rule))
         return reply()
 
 

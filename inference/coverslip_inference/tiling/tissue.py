@@ -71,7 +71,8 @@ def tissue_map(slide: Readable, step: float, rule: TissueRule = "stain") -> Mask
 def share_on_slide(width: int, height: int, cell: float) -> NDArray[np.float64]:
     """Of each square of `cell` level-0 pixels. The last row and column may overhang."""
     lengths = (round(length / cell, 6) for length in (height, width))
-    return np.outer(*(np.minimum(length - np.arange(ceil(length)), 1) for length in lengths))
+    down, across = (np.minimum(length - np.arange(ceil(length)), 1) for length in lengths)
+    return np.outer(down, across)
 
 
 def stained_share(slide: Readable, cell: float) -> NDArray[np.float32]:
@@ -84,7 +85,7 @@ def stained_share(slide: Readable, cell: float) -> NDArray[np.float32]:
         box = Box(0, top * cell, columns * cell, count * cell)
         mask = stained(slide.pixels(box, (columns * SAMPLES, count * SAMPLES)))
         shares.append(mask.reshape(count, SAMPLES, columns, SAMPLES).mean((1, 3), np.float32))
-    return (np.concatenate(shares) / on_slide).astype(np.float32)
+    return np.asarray(np.concatenate(shares) / on_slide, np.float32)
 
 
 def _share_in_tiles(mask: Mask, grid: TileGrid) -> NDArray[np.float32]:
