@@ -101,6 +101,29 @@ def test_merging_keeps_the_surest_of_close_detections(seed):
     assert detection.merge_close(found, scores).tolist() == expected
 
 
+@given(seeds)
+def test_equal_scores_give_the_same_figures_in_any_order_of_rows(seed):
+    rng = np.random.default_rng(seed)
+    found, scores, marks = crowded(rng)
+    found, scores, marks = (found / 3).round() * 3, scores.round(), (marks / 3).round() * 3
+
+    def figures():
+        order = rng.permutation(len(found))
+        arrays = arrays_of([(found[order], scores[order], rng.permutation(marks))])
+        drawn = MitosisSample(arrays, {0: "a"}, {"mitosis": 0.5}, False).drawn(Cases(["a"]))
+        return {name: each.values[:2].tolist() for name, each in drawn.items() if each.figure()}
+
+    assert figures() == figures()
+
+
+@pytest.mark.parametrize("places", [(0, 100), (100, 0)])
+def test_the_ap_of_detections_without_scores_is_their_precision_at_full_recall(places):
+    found = np.array([[x, 0] for x in places], float)
+    arrays = arrays_of([(found, np.ones(2), np.zeros((1, 2)))])
+    drawn = MitosisSample(arrays, {0: "a"}, {"mitosis": 0.5}, False).drawn(Cases(["a"]))
+    assert set(drawn["AP"].values) == {0.5}
+
+
 def test_precision_recall_and_f1_count_from_the_threshold_on():
     marks = np.array([[0, 0], [100, 0], [200, 0], [300, 0]], float)
     found = np.array([[7, 0], [0, 1], [108, 0], [200, 0], [300, 0]], float)

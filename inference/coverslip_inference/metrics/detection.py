@@ -22,10 +22,18 @@ def _near_pairs(found: Floats, marks: Floats, reach: float) -> tuple[Indices, In
     return pairs["i"], pairs["j"], pairs["v"]
 
 
-def _greedy(scores: Floats, ones: Indices, others: Indices, costs: Floats) -> Indices:
-    """The surest detection chooses first, so raising the threshold changes no match above it."""
+def _greedy(
+    found: Floats, scores: Floats, marks: Floats, ones: Indices, others: Indices, costs: Floats
+) -> Indices:
+    """The surest detection chooses first, so raising the threshold changes no match above it.
+
+    Among equally sure ones the closest pair comes first, so the order of the rows plays no part.
+    """
     matches, taken = [UNMATCHED] * len(scores), set()
-    order = np.lexsort((costs, ones, -scores[ones]))
+    keys = costs, -scores[ones]
+    order = np.lexsort(keys)
+    if not np.diff(costs[order]).all():  # Sorting by place too is slow, and only ties need it.
+        order = np.lexsort((*found[ones].T, *marks[others].T, *keys))
     for one, other in zip(ones[order].tolist(), others[order].tolist(), strict=True):
         if matches[one] == UNMATCHED and other not in taken:
             matches[one] = other
@@ -35,7 +43,7 @@ def _greedy(scores: Floats, ones: Indices, others: Indices, costs: Floats) -> In
 
 def match_centres(found: Floats, scores: Floats, marks: Floats) -> Indices:
     """For each detection its mark, one to one within MATCH_MICRONS, or UNMATCHED."""
-    return _greedy(scores, *_near_pairs(found, marks, MATCH_MICRONS))
+    return _greedy(found, scores, marks, *_near_pairs(found, marks, MATCH_MICRONS))
 
 
 def match_boxes(found: Floats, scores: Floats, marks: Floats) -> Indices:
@@ -43,7 +51,7 @@ def match_boxes(found: Floats, scores: Floats, marks: Floats) -> Indices:
     ones, others, _ = _near_pairs(found, marks, BOX_MICRONS)
     shared = np.prod(np.maximum(0, 1 - np.abs(found[ones] - marks[others]) / BOX_MICRONS), axis=1)
     enough = shared / (2 - shared) >= LEAST_OVERLAP
-    return _greedy(scores, ones[enough], others[enough], -shared[enough])
+    return _greedy(found, scores, marks, ones[enough], others[enough], -shared[enough])
 
 
 def merge_close(points: Floats, scores: Floats, reach: float = MATCH_MICRONS) -> Indices:
@@ -57,9 +65,15 @@ def merge_close(points: Floats, scores: Floats, reach: float = MATCH_MICRONS) ->
     return np.compress(is_kept, order)
 
 
+def average_precision(precision: Floats, recall: Floats) -> float:
+    """Of a curve's points, by falling score."""
+    envelope = np.append(np.maximum.accumulate(precision[::-1])[::-1], 0)
+    return float(envelope[np.searchsorted(recall, RECALL_STEPS)].mean())
+
+
 @dataclass(frozen=True)
 class Curve:
-    """Precision and recall with each detection, the surest first."""
+    """Precision and recall at each score, the highest first. No threshold parts equal scores."""
 
     scores: Floats
     precision: Floats
@@ -68,13 +82,13 @@ class Curve:
     @staticmethod
     def of(is_hit: Truth, scores: Floats, marks: float) -> "Curve":
         order = np.argsort(-scores, kind="stable")
-        hits = np.cumsum(is_hit[order])
-        return Curve(scores[order], hits / np.arange(1, len(hits) + 1), hits / max(marks, 1))
+        lasts = np.flatnonzero(np.diff(scores[order], append=-np.inf))
+        hits = np.cumsum(is_hit[order])[lasts]
+        return Curve(scores[order][lasts], hits / (lasts + 1), hits / max(marks, 1))
 
     @property
     def average_precision(self) -> float:
-        envelope = np.append(np.maximum.accumulate(self.precision[::-1])[::-1], 0)
-        return float(envelope[np.searchsorted(self.recall, RECALL_STEPS)].mean())
+        return average_precision(self.precision, self.recall)
 
     @property
     def highest_recall(self) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -67,7 +66,3 @@ class Cases:
 
     def numbers(self, names: Sequence[str]) -> np.ndarray[tuple[int], np.dtype[np.intp]]:
         return np.searchsorted(self._names, names)
-
-
-class Sample(Protocol):
-    def drawn(self, cases: Cases) -> dict[str, Drawn]: ...

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from coverslip_inference.metrics.classification import Floats, Truth
-from coverslip_inference.metrics.detection import RECALL_STEPS, Curve
+from coverslip_inference.metrics.detection import Curve, average_precision
 from coverslip_inference.metrics.intervals import Cases, Drawn
 from coverslip_inference.metrics.slides import two_class_figures
 from coverslip_inference.mitosis.labels import ATYPICAL, MITOSIS, PHASES
@@ -124,21 +124,16 @@ def _average_precisions(
     weights: NDArray[np.float32],
     marks: Floats,
 ) -> Floats:
-    rank = np.empty(len(scores), np.intp)
-    rank[np.argsort(-scores, kind="stable")] = np.arange(len(scores))
-    # Precision matters only at hits, so the misses before each hit go with it.
-    steps = np.searchsorted(np.sort(rank[is_hit]), rank)
-    steps //= 1 + is_hit.sum() // MOST_SCORE_STEPS
+    # Precision matters only at hits, so the misses down to each hit's score go with it.
+    levels = np.unique(-scores[is_hit])
+    steps = np.searchsorted(levels, -scores) // (1 + len(levels) // MOST_SCORE_STEPS)
     shape = weights.shape[1], int(steps.max(initial=0)) + 1
     hits, found = (
         np.cumsum(weights @ sparse.csr_array((each, (case_of, steps)), shape), 1)
         for each in (is_hit.astype(float), np.ones(len(scores)))
     )
-    envelopes = np.maximum.accumulate((hits / np.maximum(found, 1))[:, ::-1], 1)[:, ::-1]
-    values = [
-        np.append(envelope, 0)[np.searchsorted(own / total, RECALL_STEPS)].mean()
-        if total
-        else np.nan
-        for envelope, own, total in zip(envelopes, hits, marks, strict=True)
+    draws = [
+        average_precision(own / np.maximum(called, 1), own / total) if total else np.nan
+        for own, called, total in zip(hits[1:], found[1:], marks[1:], strict=True)
     ]
-    return np.array([Curve.of(is_hit, scores, marks[0]).average_precision, *values[1:]])
+    return np.array([Curve.of(is_hit, scores, marks[0]).average_precision, *draws])
