@@ -3,6 +3,7 @@ import json
 import pytest
 import shapely
 
+from coverslip_inference.detections.layers import StoredLayer
 from tests.inference.modelling import feature, import_predictions, plain_slide
 
 TILES = (
@@ -103,6 +104,32 @@ def test_detections_are_the_same_from_each_format(lab, slide, files):
     ]
 
 
+def detections(model):
+    return {
+        layer.slide.name: StoredLayer(layer).rows[:, :2].tolist()
+        for layer in model.detection_layers.all()
+    }
+
+
+@pytest.mark.parametrize("label", ["look-alike", "vessel"])
+def test_a_file_with_one_other_label_holds_no_mitosis(lab, slide, label):
+    files = {"other.csv": f"x,y,label\n9,9,{label}", "S 1.csv": "x,y,label\n5,6,mitosis"}
+    model, job = import_predictions(lab, files)
+    assert detections(model) == {"other.svs": [], "S 1.svs": [[5, 6]]}
+    assert job.result["problems"] == [f"1 shape left out, labelled {label}."]
+
+
+def test_look_alikes_alone_mean_that_nothing_was_found(lab, slide):
+    model, _ = import_predictions(lab, {"S 1.csv": "x,y,label\n9,9,look-alike"})
+    assert detections(model) == {"S 1.svs": []}
+
+
+def test_a_sole_label_is_taken_as_mitosis_and_a_small_overshoot_as_the_edge(lab, slide):
+    model, job = import_predictions(lab, {"S 1.csv": "x,y,label\n404,-2,cell"})
+    assert detections(model) == {"S 1.svs": [[399, 0]]}
+    assert job.result["problems"] == ["The only label, 'cell', is taken to mean mitosis."]
+
+
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
@@ -114,7 +141,7 @@ def test_detections_are_the_same_from_each_format(lab, slide, files):
         ({"a.csv": "file,IDC\nS 1,0.5", "b.csv": "file,DCIS\nother,0.5"}, "other classes"),
         ({"a.csv": "file,x,y,score\nS 1,1,1,0.5\nS 1,2,2,high"}, "is no number"),
         ({"a.csv": "file,x,y,score\nS 1,1,1,high"}, "is no number"),
-        ({"a.csv": "file,x,y\nS 1,4000,1"}, "level-0 pixels"),
+        ({"a.csv": "file,x,y\nother,1,1\nS 1,4000,1"}, "level-0 pixels"),
         ({"a.csv": "file,x,y,label\nS 1,1,1,cell\nS 1,2,2,vessel"}, "cell=mitosis"),
     ],
 )
@@ -123,3 +150,5 @@ def test_a_wrong_file_fails_with_the_cause_and_shows_nothing(lab, slide, files, 
     assert (job.state, model.card) == ("failed", None)
     assert cause in job.message
     assert layers(lab, slide) == layers(lab, slide, "detection-layers")["layers"] == []
+    assert not model.layers.exists()
+    assert not model.detection_layers.exists()

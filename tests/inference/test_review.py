@@ -10,6 +10,7 @@ import shapely
 from PIL import Image
 
 from coverslip.slides.models import Slide
+from coverslip_inference.review import mitosis_results
 from coverslip_inference.review.models import Correction, Evaluation, Verdict
 from coverslip_inference.review.tables import table_2
 from coverslip_inference.runs import operations
@@ -138,7 +139,7 @@ def test_hot_regions_are_measured_against_verified_outlines_and_shown_with_them(
 
     (hot, edge, cold), plain = colours(), colours(plain=True)
     assert np.abs(np.subtract(plain, cold)).max() < 8
-    assert hot[2] < cold[2] - 30
+    assert 5 < cold[2] - hot[2] < 20, "tinted, and still H&E"
     assert edge[1] > edge[0] + 50
 
 
@@ -161,6 +162,17 @@ def test_a_comparison_is_paired_and_names_what_is_fixed_and_broken(lab, slides, 
     ]
     assert values == pytest.approx([3 / 6, 5 / 6, 2 / 6])
     assert other["result"]["corrected"] == ["both.svs"]
+    which = {"evaluations": f"{evaluation['id']},{other['id']}"}
+    table = rows_of(downloaded(lab.owner, f"{lab.url}/figures/table.csv", **which))
+    assert [(row["Slides"], row["DCIS ROC-AUC"][:5]) for row in table[:2]] == [
+        ("5", "0.500"),
+        ("5", "0.833"),
+    ]
+    roc, _ = lab.owner.ok("GET", f"{lab.url}/charts/", which)
+    assert (roc["title"], roc["counted"]) == ("ROC: DCIS", "5 slides")
+    assert [np.trapezoid(line["y"], line["x"]) for line in roc["lines"]] == pytest.approx(
+        values[:2]
+    )
 
 
 def test_a_verdict_is_kept_once_and_the_latest_counts(lab, slides, evaluation):
@@ -178,8 +190,8 @@ def test_a_verdict_is_kept_once_and_the_latest_counts(lab, slides, evaluation):
     say(reviewer, evaluation, slides["fn"].pk, "model-wrong", cause="papilloma")
     say(reviewer, evaluation, slides["sure-fp"].pk, "model-wrong")
     assert (Verdict.objects.count(), HardExample.objects.count()) == (3, 3)
-    say(lab.owner, evaluation, slides["sure-fp"].pk, "withdrawn")
-    say(lab.owner, evaluation, slides["fn"].pk, "cannot-tell", cause="papilloma")
+    say(reviewer, evaluation, slides["sure-fp"].pk, "withdrawn")
+    say(reviewer, evaluation, slides["fn"].pk, "cannot-tell", cause="papilloma")
     assert list(HardExample.objects.values_list("slide", "label")) == [(key, "benign")]
 
     url = f"evaluations/{evaluation['id']}"
@@ -194,11 +206,65 @@ def test_a_verdict_is_kept_once_and_the_latest_counts(lab, slides, evaluation):
     report = downloaded(lab.owner, f"{url}/export/report.html").decode()
     assert report.count("data:image/jpeg") == 2
     assert "&lt;b&gt;x" in report
-    assert 'src="/' not in report
+    assert not any(text in report for text in ('src="/', "model-wrong", "false-pos", "Remarks"))
     body = {"id": uuid.uuid4(), "key": str(key), "finding": "cannot-tell"}
     lab.member("annotator").refused(403, "POST", f"{url}/verdicts/", body)
     lab.owner.ok("DELETE", f"models/{evaluation['model']}/")
     assert (Verdict.objects.count(), HardExample.objects.count()) == (5, 1)
+
+
+def test_each_reviewers_verdict_stands_and_only_agreement_teaches(lab, slides, evaluation):
+    reviewer, key, url = lab.member("reviewer"), slides["fp"].pk, f"evaluations/{evaluation['id']}"
+    say(reviewer, evaluation, key, "model-wrong", comment="mine")
+    say(lab.owner, evaluation, key, "cannot-tell")
+    listed = reviewer.ok("GET", f"{url}/verdicts/")
+    assert [(each["finding"], each["comment"], each["is_own"]) for each in listed] == [
+        ("model-wrong", "mine", True),
+        ("cannot-tell", "", False),
+    ]
+    summary = reviewer.ok("GET", f"{url}/summary/")
+    assert (summary["by_finding"], summary["hard_examples"]) == ({"reviewers-disagree": 1}, 0)
+    rows = rows_of(downloaded(reviewer, f"{url}/export/verdicts.csv"))
+    assert [row["reviewers disagree"] for row in rows if row["file"] == "fp.svs"] == ["yes"] * 2
+    for finding in ("model-wrong", "withdrawn"):
+        say(lab.owner, evaluation, key, finding)
+        assert HardExample.objects.count() == 1
+
+
+@pytest.mark.parametrize(("is_right", "state"), [(True, "verified"), (False, "rejected")])
+def test_a_correction_outlives_a_new_comment(lab, slides, evaluation, is_right, state):
+    reviewer, key, url = lab.member("reviewer"), slides["fp"].pk, f"evaluations/{evaluation['id']}"
+    say(reviewer, evaluation, key, "reference-wrong", label="IDC")
+    (waiting,) = lab.owner.ok("GET", f"{lab.url}/corrections/")
+    say(reviewer, evaluation, key, "reference-wrong", cause="papilloma")
+    say(lab.owner, evaluation, key, "cannot-tell")
+    lab.owner.ok("POST", f"corrections/{waiting['id']}/", {"is_right": is_right})
+    say(reviewer, evaluation, key, "reference-wrong", label="IDC", comment="later")
+    listed = reviewer.ok("GET", f"{url}/verdicts/")[-1]
+    assert (listed["label"], listed["correction"], listed["comment"]) == ("IDC", state, "later")
+    summary = reviewer.ok("GET", f"{url}/summary/")
+    assert (summary["corrections"], summary["hard_examples"]) == ({state: 1}, is_right)
+    rows = rows_of(downloaded(reviewer, f"{url}/export/verdicts.csv"))
+    assert {row["correction"] for row in rows} == {"", state}
+    body = {"id": uuid.uuid4(), "key": str(key), "finding": "withdrawn"}
+    assert (reviewer.call("POST", f"{url}/verdicts/", body).status_code == 409) == is_right
+
+
+def test_each_family_has_its_own_causes(lab):
+    lab.owner.ok("PUT", f"{lab.url}/causes/?family=mitosis", {"names": ["ink"]})
+    firsts = [
+        lab.owner.ok("GET", f"{lab.url}/causes/", {"family": family})["names"][0]
+        for family in ("tumour", "mitosis")
+    ]
+    assert firsts == ["papilloma", "ink"]
+
+
+def test_chosen_test_slides_teach_nothing(lab, slides):
+    Slide.objects.filter(name="fp.svs").update(split="test")
+    model = import_predictions(lab, scores_table())[0]
+    for name, teaches in (("fp", False), ("fn", True)):
+        chosen = evaluated(lab, model, slides=[slides[name].pk])
+        assert lab.owner.ok("GET", f"evaluations/{chosen['id']}/summary/")["teaches"] == teaches
 
 
 def test_a_correction_changes_the_label_only_once_another_reviewer_verifies_it(
@@ -260,6 +326,22 @@ def test_one_step_trains_again_and_evaluates_both_models(lab):
         2,
     )
     assert cohort[-1].digest not in TrainedModel.objects.get(pk=again["id"]).card["slide_digests"]
+
+
+def test_training_again_keeps_the_chosen_slides_and_adds_the_reviewed(lab, slides):
+    chosen = {slide.pk for slide in add_cohort(lab)[:4]}
+    Slide.objects.filter(name="tn.svs").update(split="train")
+    model = trained(lab, "m", "dcis", slides=sorted(chosen))
+    twins = [
+        plain_slide(lab, f"{name}.svs", (300, 200), 1, diagnosis=name, split="pool").pk
+        for name in ("benign", "DCIS")
+    ]
+    evaluation = evaluated(lab, model, slides=twins)
+    wrong = [s["slide"] for s in evaluation["result"]["slides"] if s["call"] != s["diagnosis"]]
+    say(lab.owner, evaluation, wrong[0], "model-wrong")
+    again = lab.owner.ok("POST", f"models/{model.pk}/learn-again/")
+    entries = TrainedModel.objects.get(pk=again["id"]).snapshot.slides
+    assert {entry["id"] for entry in entries} == chosen | {wrong[0]}
 
 
 def test_the_least_sure_unlabelled_slides_are_offered_but_no_test_slide(lab, slides):
@@ -330,6 +412,65 @@ def test_verified_corrections_of_figures_are_edits_with_a_history(lab, frame):
     )
 
 
+def test_false_positives_say_what_is_marked_there_and_corrections_add_no_second_mark(lab):
+    slide = plain_slide(lab, "frame.svs", (600, 400), 0.5, split="pool")
+    outline(lab, slide, shapely.box(0, 0, 600, 400), "mitosis", complete_area=True)
+    mark(lab, slide, "mitosis", (100, 200))
+    mark(lab, slide, "look-alike", (300, 200), (302, 200))
+    rows = [(100, 200, 0.9), (110, 200, 0.8), (306, 200, 0.7), (500, 200, 0.6), (508, 200, 0.55)]
+    evaluation = evaluated(lab, detection_layer(lab, slide, rows).model, split="pool")
+    twice, *others = queue(lab, evaluation, "false-positive")
+    references = [item["reference"] for item in (twice, *others)]
+    assert references == ["second detection", "look-alike", "nothing", "nothing"]
+
+    url = f"evaluations/{evaluation['id']}"
+    body = {"id": uuid.uuid4(), "key": twice["key"], "finding": "reference-wrong"}
+    assert "marked already" in lab.owner.refused(400, "POST", f"{url}/verdicts/", body)
+    say(lab.owner, evaluation, twice["key"], "model-wrong")
+    assert not HardExample.objects.exists()
+    for item in others:
+        say(lab.owner, evaluation, item["key"], "reference-wrong")
+    for correction in Correction.objects.order_by("pk"):
+        lab.owner.ok("POST", f"corrections/{correction.pk}/", {"is_right": True})
+    marks = slide.shapes.filter(kind="point")
+    assert sorted((shapely.from_geojson(s.geometry).x, s.label.name) for s in marks) == [
+        (x, "mitosis") for x in (100, 300, 302, 500)
+    ]
+
+    content = downloaded(lab.owner, f"{url}/items/{others[0]['key']}/picture.jpg")
+    picture = Image.open(io.BytesIO(content))
+    own_ring, its_mark = (picture.getpixel((560 + round(2.8 * x), 420)) for x in (15, -26))
+    assert max(own_ring) < 80
+    assert its_mark[2] > its_mark[0] + 50
+
+
+def test_cut_queues_give_the_true_totals_and_say_so(lab, frame, monkeypatch):
+    monkeypatch.setattr(mitosis_results, "MOST_ITEMS_A_QUEUE", 2)
+    rows = [(400, 50 * n, 0.9) for n in range(1, 6)]
+    evaluation = evaluated(lab, detection_layer(lab, frame[0], rows, "poor").model, split="pool")
+    url = f"evaluations/{evaluation['id']}"
+    found = lab.owner.ok("GET", f"{url}/queue/", {"name": "false-positive"})
+    summary = lab.owner.ok("GET", f"{url}/summary/")
+    assert (len(found["items"]), found["total"]) == (2, 5)
+    assert (summary["errors"], summary["is_cut"]) == (8, True)
+    assert "the first" in lab.owner.call("GET", f"{url}/export/verdicts.csv")["Content-Disposition"]
+
+
+def test_mitosis_tables_and_curves_count_the_shared_slides(lab, frame):
+    slide, model = frame
+    extra = plain_slide(lab, "extra.svs", (200, 200), 0.5, split="pool")
+    outline(lab, extra, shapely.box(0, 0, 200, 200), "mitosis", complete_area=True)
+    mark(lab, extra, "mitosis", (50, 50))
+    detection_layer(lab, extra, [(150, 150, 0.99)])
+    other = detection_layer(lab, slide, [(100, 100, 0.9)], "other").model
+    ids = evaluated(lab, model, split="pool")["id"], evaluated(lab, other, slides=[slide.pk])["id"]
+    which = {"evaluations": ",".join(map(str, ids))}
+    table = rows_of(downloaded(lab.owner, f"{lab.url}/figures/table.csv", **which))
+    assert [(row["Images"], row["Recall"]) for row in table] == [("1", "0.667"), ("1", "0.333")]
+    (chart,) = lab.owner.ok("GET", f"{lab.url}/charts/", which)
+    assert (chart["lines"][0]["x"][-1], chart["lines"][0]["y"][0]) == (1, 1)
+
+
 def test_a_false_positive_becomes_a_look_alike_for_the_next_model(lab, frame):
     evaluation = evaluated(lab, frame[1], split="pool")
     for name in ("false-positive", "false-negative"):
@@ -349,7 +490,7 @@ def test_runs_that_differ_only_in_their_seed_are_reported_as_mean_and_sd(lab):
     for evaluation, value in zip(evaluations, (0.5, 0.7, 0.4), strict=True):
         evaluation.result["measures"][3]["figure"] = {"value": value, "low": None, "high": None}
     header, repeated, single = table_2(evaluations)
-    assert (header[6], repeated[:3], repeated[6], single[6]) == (
+    assert (header[7], repeated[:3], repeated[7], single[7]) == (
         "AP",
         ["a, b", "hfcos", "2"],
         "0.600 ± 0.141",

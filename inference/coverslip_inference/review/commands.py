@@ -71,7 +71,10 @@ def compare(model_names: tuple[str, ...], project_name: str, split: str, as_json
     ids = [_evaluated(name, project_name, split).pk for name in model_names]
     evaluations = comparing.comparable(shell_user(), shell_project(project_name).pk, ids)
     found, table = asdict(comparing.compare(evaluations)), tables.table_2(evaluations)
-    lines = ["\t".join(row) for row in table]
+    slides, cases = count(found["n"], "slide"), count(found["cases"], "case")
+    lines = [f"On the {slides} of {cases} that all of them counted, with the same labels."]
+    lines += ["\t".join(row) for row in table]
+    lines += [f"left out\t{name}" for name in found["not_shared"]]
     for model in found["models"][1:]:
         fixed, broken = len(model["fixed"]), len(model["broken"])
         lines.append(

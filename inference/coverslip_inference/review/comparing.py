@@ -1,8 +1,9 @@
 """Evaluations side by side, on the slides that all of them counted with the same labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -74,14 +75,32 @@ class Side:
             for pk, c in counts.items()
         }
 
+    def _outcomes(self, slides: Sequence[int]) -> list[slide_results.SlideOutcome]:
+        return [slide_results.SlideOutcome(**self.rows[pk]) for pk in slides]
+
+    def _arrays(self, slides: Sequence[int]) -> tuple[MitosisArrays, dict[int, str]]:
+        with np.load(self.evaluation.arrays_file) as stored:
+            return MitosisArrays(**stored), {pk: self.labels[pk].case for pk in slides}
+
     def drawn(self, slides: Sequence[int], cases: Cases) -> dict[str, Drawn]:
         if self.model.family is TUMOUR:
-            outcomes = [slide_results.SlideOutcome(**self.rows[pk]) for pk in slides]
+            outcomes = self._outcomes(slides)
             return slide_results.sample_of(outcomes, self.labels, self.model.classes).drawn(cases)
-        with np.load(self.evaluation.arrays_file) as stored:
-            arrays = MitosisArrays(**stored)
-        case_of = {pk: self.labels[pk].case for pk in slides}
-        return mitosis_results.sample_of(arrays, case_of, self.model).drawn(cases)
+        return mitosis_results.sample_of(*self._arrays(slides), self.model).drawn(cases)
+
+    def figures_on(self, slides: Sequence[int]) -> dict[str, Any]:
+        """The result's `n`, figures and curves, had it counted only these of its slides."""
+        model = self.model
+        if len(slides) == len(self.rows):
+            return dict(self.evaluation.result or {})
+        corrected = [self.labels[pk].name for pk in slides if self.labels[pk].is_corrected]
+        own = {"n": len(slides), "corrected": corrected}
+        if model.family is TUMOUR:
+            outcomes = self._outcomes(slides)
+            result = slide_results.summarise(outcomes, self.labels, model.classes, model.thresholds)
+            return asdict(result) | own
+        measures, curve = mitosis_results.figures_of(*self._arrays(slides), model)
+        return {"measures": list(map(asdict, measures)), "curve": curve} | own
 
 
 def comparable(user: User, project_id: int, evaluation_ids: Sequence[int]) -> list[Evaluation]:
@@ -97,8 +116,7 @@ def comparable(user: User, project_id: int, evaluation_ids: Sequence[int]) -> li
     return evaluations
 
 
-def compare(evaluations: Sequence[Evaluation]) -> Comparison:
-    sides = [Side(evaluation) for evaluation in evaluations]
+def _shared_slides(sides: Sequence[Side]) -> list[int]:
     first = sides[0]
 
     def is_shared(pk: int) -> bool:
@@ -111,6 +129,24 @@ def compare(evaluations: Sequence[Evaluation]) -> Comparison:
     shared = sorted(filter(is_shared, first.rows))
     if not shared:
         raise BadInput("These evaluations share no slide with the same labels.")
+    return shared
+
+
+Figures = list[tuple[Evaluation, dict[str, Any]]]
+
+
+def shared_figures(evaluations: Sequence[Evaluation]) -> Figures:
+    """For tables and curves, which must agree with the comparison."""
+    if len(evaluations) == 1:
+        return [(evaluations[0], evaluations[0].result or {})]
+    sides = [Side(evaluation) for evaluation in evaluations]
+    shared = _shared_slides(sides)
+    return [(side.evaluation, side.figures_on(shared)) for side in sides]
+
+
+def compare(evaluations: Sequence[Evaluation]) -> Comparison:
+    sides = [Side(evaluation) for evaluation in evaluations]
+    first, shared = sides[0], _shared_slides(sides)
     names = [first.labels[pk].case for pk in shared]
     cases = Cases(names)
     drawn = [side.drawn(shared, cases) for side in sides]

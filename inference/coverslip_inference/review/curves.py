@@ -1,12 +1,16 @@
 """An evaluation's curves, as points for the screen and as a figure for print."""
 
 import io
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from coverslip.words import count
 from coverslip_inference.metrics.classification import Floats, Truth
+from coverslip_inference.review.comparing import Figures, shared_figures
 from coverslip_inference.review.models import Evaluation
 from coverslip_inference.runs.recipes import TUMOUR
 
@@ -29,6 +33,7 @@ class Chart:
     across: str
     up: str
     has_diagonal: bool
+    counted: str  # in words
     lines: list[Line]
 
 
@@ -47,33 +52,51 @@ def _calibration(name: str, truth: Truth, scores: Floats) -> Line:
     return Line(name, x, y, [])
 
 
-def charts_of(evaluations: Sequence[Evaluation]) -> list[Chart]:
-    if evaluations[0].model.family is not TUMOUR:
-        curves = {
-            e.model.name: np.reshape((e.result or {})["curve"], (-1, 3)).T.tolist()
-            for e in evaluations
-        }
-        lines = [Line(name, x, y, cuts) for name, (cuts, y, x) in curves.items() if cuts]
-        return [Chart("Precision and recall", "Recall", "Precision", False, lines)] if lines else []
-    roc = Chart("ROC", "1 – specificity", "Sensitivity", True, [])
-    calibration = Chart("Calibration", "Mean probability", "Share of slides", True, [])
-    for evaluation in evaluations:
-        slides = (evaluation.result or {})["slides"]
+def _precision_charts(figures: Figures) -> list[Chart]:
+    lines = []
+    for evaluation, result in figures:
+        if result["curve"]:
+            cuts, precision, recall = np.transpose(result["curve"]).tolist()
+            lines.append(Line(evaluation.model.name, recall, precision, cuts))
+    counted = count(figures[0][1]["n"], "image")
+    chart = Chart("Precision and recall", "Recall", "Precision", False, counted, lines)
+    return [chart] if lines else []
+
+
+def _slide_charts(figures: Figures) -> list[Chart]:
+    """One model's lesions share their charts. Several models share a pair for each lesion."""
+    samples = defaultdict(list)
+    for evaluation, result in figures:
         for lesion in evaluation.model.classes.lesions:
-            truth = np.array([slide["diagnosis"] == lesion for slide in slides], bool)
-            scores = np.array([slide["scores"][lesion] for slide in slides])
-            name = lesion if len(evaluations) == 1 else f"{evaluation.model.name}: {lesion}"
+            truth = np.array([slide["diagnosis"] == lesion for slide in result["slides"]], bool)
+            scores = np.array([slide["scores"][lesion] for slide in result["slides"]])
+            suffix, name = (f": {lesion}", evaluation.model.name) if figures[1:] else ("", lesion)
             if truth.any() and not truth.all():
-                roc.lines.append(_roc(name, truth, scores))
-                calibration.lines.append(_calibration(name, truth, scores))
-    return [roc, calibration] if roc.lines else []
+                samples[suffix].append((name, truth, scores))
+    counted = count(figures[0][1]["n"], "slide")
+    kinds = (
+        ("ROC", "1 – specificity", "Sensitivity", _roc),
+        ("Calibration", "Mean probability", "Share of slides", _calibration),
+    )
+    return [
+        Chart(title + suffix, across, up, True, counted, [line(*each) for each in own])
+        for suffix, own in samples.items()
+        for title, across, up, line in kinds
+    ]
+
+
+def charts_of(evaluations: Sequence[Evaluation]) -> list[Chart]:
+    charts = _slide_charts if evaluations[0].model.family is TUMOUR else _precision_charts
+    return charts(shared_figures(evaluations))
 
 
 def figure_of(charts: Sequence[Chart], kind: str) -> bytes:
     from matplotlib.figure import Figure  # Slow to import.
 
-    figure = Figure(figsize=(4.4 * len(charts), 4.4), layout="constrained")
-    for chart, axes in zip(charts, figure.subplots(1, len(charts), squeeze=False)[0], strict=True):
+    rows, columns = math.ceil(len(charts) / 2), min(len(charts), 2)
+    figure = Figure(figsize=(4.4 * columns, 4.4 * rows), layout="constrained")
+    for number, chart in enumerate(charts, 1):
+        axes = figure.add_subplot(rows, columns, number)
         if chart.has_diagonal:
             axes.plot([0, 1], [0, 1], color="#adb5bd", linestyle=":")
         drawn = [
@@ -85,7 +108,8 @@ def figure_of(charts: Sequence[Chart], kind: str) -> bytes:
             )[0]
             for n, line in enumerate(chart.lines)
         ]
-        axes.set(title=chart.title, xlabel=chart.across, ylabel=chart.up, aspect="equal")
+        axes.set_title(f"{chart.title} ({chart.counted})", parse_math=False)
+        axes.set(xlabel=chart.across, ylabel=chart.up, aspect="equal")
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         legend = axes.legend(drawn, [line.name for line in chart.lines], fontsize="small")
         for text in legend.get_texts():

@@ -1,12 +1,13 @@
 """Other people's predictions become a model without weights, with layers like any other."""
 
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 from django.db import transaction
 
 from coverslip.accounts.models import User
@@ -28,7 +29,8 @@ from coverslip_annotations.formats.points import FILE_COLUMNS
 from coverslip_inference.dcis.calls import Classes
 from coverslip_inference.detections import layers as detection_layers
 from coverslip_inference.detections.models import DetectionLayer
-from coverslip_inference.mitosis.labels import MITOSIS, SUBTYPES
+from coverslip_inference.metrics.detection import BOX_MICRONS
+from coverslip_inference.mitosis.labels import LOOK_ALIKE, MITOSIS, SUBTYPES, Detections
 from coverslip_inference.review import prediction_files
 from coverslip_inference.runs import operations as runs
 from coverslip_inference.runs import recipes
@@ -38,6 +40,7 @@ from coverslip_inference.tumours.snapshots import projects_classes
 
 MAX_FILES = 1000
 DOCUMENT_SUFFIXES = (".json", ".geojson")
+NO_LABEL = "(no label)"
 
 
 def start_import(
@@ -82,22 +85,27 @@ def import_job(run: Run, *, threshold: float, renamed: dict[str, str]) -> dict[s
     model = TrainedModel.objects.filter(job=run.job).first()
     if model is None or model.card:
         return {"model": model and model.pk, "scored": 0, "problems": []}
-    # Layers of a model without a card are shown nowhere, so a failure leaves no half result.
-    model.layers.all().delete()
-    model.detection_layers.all().delete()
+    _clear(run, model)
     work = Import(run, model, threshold, renamed)
-    files = sorted(model.folder.glob("files/*/*"))
-    for number, path in enumerate(files):
-        run.report(number / len(files), path.name)
-        work.read(path)
-    if not work.done:
-        raise BadInput(
-            f"No prediction belongs to a slide of the project. {''.join(work.problems[:1])}"
-        )
+    try:
+        work.take(sorted(model.folder.glob("files/*/*")))
+    except Refusal:
+        _clear(run, model)
+        raise
     with run.publishing():
         model.save(update_fields=["recipe", "card"])
     shutil.rmtree(model.folder / "files")
     return {"model": model.pk, "scored": len(work.done), "problems": work.problems}
+
+
+def _clear(run: Run, model: TrainedModel) -> None:
+    """Of what an attempt that did not finish has stored."""
+    with run.publishing():
+        model.layers.all().delete()
+        model.detection_layers.all().delete()
+    for folder in model.folder.glob("*/"):
+        if folder.name != "files":
+            shutil.rmtree(folder)
 
 
 def imported_card(classes: list[str], thresholds: dict[str, float]) -> dict[str, Any]:
@@ -124,6 +132,15 @@ def _require_on(slide: Slide, tiles: tumour_layers.TileMap | None) -> None:
             raise BadInput(f"{slide.name}: some tiles lie off it. Give level-0 pixels.")
 
 
+def _kept_on(slide: Slide, mpp: float, rows: Detections) -> Detections:
+    """The box of a figure at the edge can have its middle just past it."""
+    places = np.clip(rows[:, :2], 0, (slide.width - 1, slide.height - 1))
+    if not (np.abs(places - rows[:, :2]) * mpp <= BOX_MICRONS).all():
+        raise BadInput(f"{slide.name}: some detections lie off it. Give level-0 pixels.")
+    rows[:, :2] = places
+    return rows
+
+
 @dataclass
 class Import:
     run: Run
@@ -139,8 +156,21 @@ class Import:
         self._known = [*(name for name in own if name not in usual), *usual]
         self.done: set[int] = set()
         self.problems: list[str] = []
+        self._found: dict[Slide, prediction_files.Found] = {}
+        self._labels: Counter[str] = Counter()
 
-    def read(self, path: Path) -> None:
+    def take(self, files: Sequence[Path]) -> None:
+        for number, path in enumerate(files):
+            self.run.report(number / len(files) / 2, path.name)
+            self._read(path)
+        if self._found:
+            self._store_detections()
+        if not self.done:
+            raise BadInput(
+                f"No prediction belongs to a slide of the project. {''.join(self.problems[:1])}"
+            )
+
+    def _read(self, path: Path) -> None:
         if path.suffix.casefold() not in DOCUMENT_SUFFIXES:
             expected = (*FILE_COLUMNS, *prediction_files.TILE_COLUMNS, "x", "y", *self._known)
             table = read_table_file(path, expected=expected)
@@ -154,19 +184,14 @@ class Import:
         except BadInput as error:
             self.problems.append(str(error))
             return None
-        if slide.pk in self.done:
+        if slide.pk in self.done or slide in self._found:
             raise BadInput(f"{slide.name} has predictions twice. Give each slide's once.")
         return slide
 
     def _describe(
         self, path: Path, family: recipes.Family, classes: list[str], called: Sequence[str]
     ) -> None:
-        before = self.model.card
-        if before and family is recipes.MITOSIS and self.model.family is family:
-            classes = [
-                name for name in (MITOSIS, *SUBTYPES) if name in (*classes, *before["classes"])
-            ]
-        elif before and before["classes"] != classes:
+        if self.model.card and self.model.card["classes"] != classes:
             raise BadInput(f"{path.name}: it has other classes than the files before it.")
         self.model.recipe = family.imported_recipe
         self.model.card = imported_card(classes, dict.fromkeys(called, self.threshold))
@@ -190,47 +215,53 @@ class Import:
 
     def _read_detections(self, path: Path) -> None:
         reading = read_annotations(path)
-        meanings = prediction_files.meanings_of(reading.annotations, self.renamed)
-        if others := sorted(
-            {each.label or "" for each in reading.annotations if each.label not in meanings}
-        ):
-            left = sum(each.label not in meanings for each in reading.annotations)
-            self.problems.append(
-                f"{path.name}: {count(left, 'shape')} left out, labelled {', '.join(others[:5])}."
-            )
-        if reading.annotations and not meanings:
-            raise BadInput(
-                f"{path.name}: no label means a mitosis. Say which does, as in {others[0]}=mitosis."
-            )
         self.problems += reading.skipped
-        self._describe(
-            path,
-            recipes.MITOSIS,
-            [MITOSIS, *(n for n in SUBTYPES if n in meanings.values())],
-            [MITOSIS],
-        )
+        self._describe(path, recipes.MITOSIS, [MITOSIS], [MITOSIS])
+        # A file that labels nothing holds nothing but mitoses.
+        no_label = NO_LABEL if any(each.label for each in reading.annotations) else MITOSIS
         by_image: dict[str, list[Any]] = defaultdict(
             list, {name: [] for name in reading.images or [path.stem]}
         )
         for annotation in reading.annotations:
             by_image[annotation.image or path.stem].append(annotation)
         for name, annotations in by_image.items():
-            rows = prediction_files.detection_rows(path.name, annotations, meanings)
+            found = prediction_files.Found.of(path.name, annotations, no_label)
+            self._labels.update(found.labels)
             if slide := self._slide(name):
-                self._store(slide, rows)
+                self._found[slide] = found
 
-    def _store(self, slide: Slide, rows: Any) -> None:
-        try:
-            if not slide.mpp:
-                raise BadInput(f"{slide.name}: its scale is unknown. Give its µm/px first.")
-            if not ((rows[:, :2] >= 0) & (rows[:, :2] <= (slide.width, slide.height))).all():
-                raise BadInput(f"{slide.name}: some detections lie off it. Give level-0 pixels.")
-            examined = detection_layers.examined_tissue(
-                SlideReader(slide.present_file()), slide.mpp, None
+    def _mitosis_meanings(self) -> prediction_files.Meanings:
+        """Over all files together: one slide's file may happen to hold a single class."""
+        meanings = prediction_files.meanings_of(self._labels, self.renamed)
+        unknown = sorted(self._labels.keys() - meanings.keys())
+        if len(self._labels) == 1 and unknown:
+            self.problems.append(f"The only label, '{unknown[0]}', is taken to mean mitosis.")
+            return {unknown[0]: MITOSIS}
+        kept = {label: meaning for label, meaning in meanings.items() if meaning != LOOK_ALIKE}
+        if unknown and not kept:
+            raise BadInput(f"No label means a mitosis. Say which does, as in {unknown[0]}=mitosis.")
+        if others := sorted(self._labels.keys() - kept.keys()):
+            left = count(sum(self._labels[label] for label in others), "shape")
+            self.problems.append(f"{left} left out, labelled {', '.join(others[:5])}.")
+        return kept
+
+    def _store_detections(self) -> None:
+        meanings = self._mitosis_meanings()
+        classes = [MITOSIS, *(name for name in SUBTYPES if name in meanings.values())]
+        self.model.card = imported_card(classes, {MITOSIS: self.threshold})
+        for number, (slide, found) in enumerate(self._found.items()):
+            self.run.report((1 + number / len(self._found)) / 2, slide.name)
+            try:
+                if not (mpp := slide.mpp):
+                    raise BadInput(f"{slide.name}: its scale is unknown. Give its µm/px first.")
+                tissue = detection_layers.examined_tissue(
+                    SlideReader(slide.present_file()), mpp, None
+                )
+            except Refusal as error:
+                self.problems.append(str(error))
+                continue
+            rows = _kept_on(slide, mpp, found.rows(meanings))
+            detection_layers.store_layer(
+                self.model, slide, DetectionLayer.Scope.TISSUE, rows, tissue
             )
-        except Refusal as error:
-            self.problems.append(str(error))
-            return
-        self.run.report(self.run.job.progress, slide.name)
-        detection_layers.store_layer(self.model, slide, DetectionLayer.Scope.TISSUE, rows, examined)
-        self.done.add(slide.pk)
+            self.done.add(slide.pk)

@@ -15,6 +15,13 @@ QueueName = Literal[
     "controversial",
 ]
 ERRORS = ("false-positive", "false-negative", "wrong-class")
+# A figure's reference or call, where it names no class.
+NOTHING, SECOND_DETECTION = "nothing", "second detection"
+
+
+def in_words(name: str) -> str:
+    """Of an outcome or a finding."""
+    return name.replace("-", " ")
 
 
 @dataclass

@@ -16,6 +16,7 @@ from coverslip_inference.metrics.mitoses import MitosisArrays, MitosisSample
 from coverslip_inference.mitosis.labels import (
     ATYPICAL,
     KINDS,
+    LOOK_ALIKE,
     MITOSIS,
     PHASES,
     SUBTYPES,
@@ -27,13 +28,12 @@ from coverslip_inference.mitosis.labels import (
     split_by,
 )
 from coverslip_inference.review.freezing import FrozenLabel
-from coverslip_inference.review.items import Item, LeftOut, Outcome
+from coverslip_inference.review.items import NOTHING, SECOND_DETECTION, Item, LeftOut, Outcome
 from coverslip_inference.runs.models import TrainedModel
 
 SHOWN_MICRONS = 40
 MOST_ITEMS_A_QUEUE = 2000
 CURVE_POINTS = 200
-NOTHING = "nothing"
 
 
 @dataclass
@@ -49,6 +49,15 @@ class SlideCounts:
     @property
     def errors(self) -> int:
         return self.false_positives + self.false_negatives + self.wrong_subtypes
+
+    @property
+    def by_outcome(self) -> dict[str, int]:
+        return {
+            "false-positive": self.false_positives,
+            "false-negative": self.false_negatives,
+            "wrong-class": self.wrong_subtypes,
+            "true-positive": self.hits - self.wrong_subtypes,
+        }
 
 
 @dataclass
@@ -201,6 +210,14 @@ class Judging:
         items = list(self._detection_items(marks, found, near))
         return SlidePart(arrays, self._counted(items), items, area.area * mpp**2 / 1e6)
 
+    def _references_at(self, false: Detections) -> list[str]:
+        """What is marked where each false positive lies. A mitosis there has another detection."""
+        figures = self.label.figures
+        names = [*(SECOND_DETECTION if f.is_mitosis else LOOK_ALIKE for f in figures), NOTHING]
+        distances, nearest = KDTree(places_of(figures)).query(false[:, :2])
+        is_near = distances * self.mpp <= detection.MATCH_MICRONS
+        return [names[number] for number in np.where(is_near, nearest, -1)]
+
     def _detection_items(
         self, marks: list[Figure], found: Detections, near: detection.Indices
     ) -> Iterator[Item]:
@@ -208,10 +225,13 @@ class Judging:
             found[:, 2] >= np.float32(self.thresholds[MITOSIS]),
             kinds_of(found, self.thresholds),
         )
-        for number in np.flatnonzero(is_sure & (near == detection.UNMATCHED)).tolist():
+        false = np.flatnonzero(is_sure & (near == detection.UNMATCHED))
+        for number, reference in zip(
+            false.tolist(), self._references_at(found[false]), strict=True
+        ):
             x, y, score = found[number, :3].tolist()
             yield self._item(
-                f"d{number}", "false-positive", x, y, (NOTHING, KINDS[kinds[number]]), score
+                f"d{number}", "false-positive", x, y, (reference, KINDS[kinds[number]]), score
             )
         matched = {
             int(near[number]): number for number in np.flatnonzero(near != detection.UNMATCHED)
@@ -230,6 +250,20 @@ class Judging:
 def sample_of(arrays: MitosisArrays, case_of: dict[int, str], model: TrainedModel) -> MitosisSample:
     has_subtypes = bool(set(model.facts["classes"]) & set(SUBTYPES))
     return MitosisSample(arrays, case_of, model.thresholds, has_subtypes)
+
+
+def figures_of(
+    arrays: MitosisArrays, case_of: dict[int, str], model: TrainedModel
+) -> tuple[list[Measure], list[list[float]]]:
+    """The measures and the curve, on the slides in `case_of`."""
+    drawn = sample_of(arrays, case_of, model).drawn(Cases(list(case_of.values())))
+    counts = np.isin(arrays.found_slide, list(case_of))
+    marks = int(np.isin(arrays.marked_slide, list(case_of)).sum())
+    curve = detection.Curve.of(arrays.is_near[counts], arrays.score[counts], marks)
+    points = np.column_stack([curve.scores, curve.precision, curve.recall])
+    steps = np.unique(np.geomspace(1, max(1, len(points)), CURVE_POINTS).round().astype(int)) - 1
+    measures = [each.measure(name) for name, each in drawn.items()]
+    return measures, points[steps].tolist() if len(points) and marks else []
 
 
 def summarise(
@@ -256,12 +290,5 @@ def summarise(
         left_out=[],
     )
     if with_figures:
-        drawn = sample_of(arrays, case_of, model).drawn(Cases(list(case_of.values())))
-        result.measures = [each.measure(name) for name, each in drawn.items()]
-        curve = detection.Curve.of(arrays.is_near, arrays.score, len(arrays.marked_slide))
-        points = np.column_stack([curve.scores, curve.precision, curve.recall])
-        steps = (
-            np.unique(np.geomspace(1, max(1, len(points)), CURVE_POINTS).round().astype(int)) - 1
-        )
-        result.curve = points[steps].tolist() if len(points) and len(arrays.marked_slide) else []
+        result.measures, result.curve = figures_of(arrays, case_of, model)
     return result

@@ -33,7 +33,7 @@ class Evaluation(models.Model):
 
 
 class Verdict(models.Model):
-    """What a reviewer said of an item. The latest counts, and all outlive the model."""
+    """What a reviewer said of an item. Each reviewer's latest stands; all outlive the model."""
 
     class Finding(models.TextChoices):
         MODEL_WRONG = "model-wrong"
@@ -54,6 +54,15 @@ class Verdict(models.Model):
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
+    @property
+    def proposal(self) -> "Correction | None":
+        return getattr(self, "correction", None)
+
+    @property
+    def opinion(self) -> tuple[str, str]:
+        """What two verdicts share when they agree."""
+        return self.finding, self.proposal.label if self.proposal else ""
+
 
 class Correction(models.Model):
     """A label that a reviewer would change. It changes nothing until it is verified."""
@@ -72,8 +81,12 @@ class Correction(models.Model):
 
 
 class CauseList(models.Model):
-    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    family = models.CharField(max_length=10)
     names = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "family"], name="causes_once")]
 
 
 class ModelReading(models.Model):

@@ -13,9 +13,9 @@ from coverslip.jobs.models import Job, Queue
 from coverslip.jobs.operations import submit
 from coverslip.projects.access import fetch
 from coverslip.projects.models import Role
-from coverslip.slides.models import Split
+from coverslip.slides.models import Slide, Split
 from coverslip_inference.review.freezing import Choice, freeze
-from coverslip_inference.review.models import Evaluation
+from coverslip_inference.review.models import Evaluation, Verdict
 from coverslip_inference.runs import operations as runs
 from coverslip_inference.runs.models import TrainedModel
 from coverslip_inference.runs.recipes import MITOSIS, defaults_of
@@ -73,6 +73,16 @@ def start_evaluation(
     return evaluation
 
 
+def _slides_again(model: TrainedModel) -> set[int] | None:
+    """Those that were chosen for the model, and those with hard examples from its reviews."""
+    if model.snapshot.chosen is None:
+        return None
+    taught = Verdict.objects.filter(evaluation__model=model).exclude(hard_example=None)
+    listed = Slide.objects.listed().filter(project_id=model.project_id)
+    wanted = {*model.snapshot.chosen, *taught.values_list("slide", flat=True)}
+    return wanted.intersection(listed.values_list("pk", flat=True))
+
+
 def learn_again(user: User, model_id: int) -> TrainedModel:
     """A new snapshot and a model that begins with this one. Its job then evaluates both."""
     model = runs.runnable(runs.model_for(user, model_id, Role.OWNER))
@@ -81,7 +91,12 @@ def learn_again(user: User, model_id: int) -> TrainedModel:
         usual = round(defaults_of(model.recipe).max_epochs * EPOCHS_AGAIN_SHARE)
         settings["max_epochs"] = str(min(usual, model.settings["max_epochs"]))
     order = runs.order_of(
-        user, model.project_id, recipe=model.recipe, settings=settings, parent=model.pk
+        user,
+        model.project_id,
+        recipe=model.recipe,
+        settings=settings,
+        slides=_slides_again(model),
+        parent=model.pk,
     )
     stem = re.sub(r", round \d+$", "", model.name)[:180]
     in_use = model.project.trained_models.exclude(

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,8 @@ from coverslip_annotations.formats import Annotation
 from coverslip_annotations.formats.points import FILE_COLUMNS
 from coverslip_inference.dcis.calls import Classes
 from coverslip_inference.detections.marks import figure_meant, meaning_of
-from coverslip_inference.mitosis.labels import LOOK_ALIKE, MITOSIS, SUBTYPES, Detections
+from coverslip_inference.metrics.classification import Floats
+from coverslip_inference.mitosis.labels import SUBTYPES, Detections
 from coverslip_inference.tiling.grid import TileGrid
 from coverslip_inference.tumours.layers import TileMap
 
@@ -96,33 +97,47 @@ def tile_scores(table: Table, columns: ClassColumns) -> TileMap:
     return TileMap(grid, scores, *(middles.min(0) - step / 2).tolist())
 
 
-def meanings_of(
-    annotations: Sequence[Annotation], renamed: Mapping[str, str]
-) -> dict[str | None, str]:
-    """By label. A file with a single label of its own holds nothing but mitoses."""
+Meanings = Mapping[str, str]  # by label
+
+
+def meanings_of(labels: Collection[str], renamed: Mapping[str, str]) -> Meanings:
+    """Of those labels that mean a mitosis, a subtype or a look-alike."""
     given = {fold(label): meaning for label, meaning in renamed.items()}
-    labels = {each.label for each in annotations}
-    meant = {label: meaning_of(given.get(fold(label or ""), label)) for label in labels}
-    if len(labels) == 1 and not any(meant.values()):
-        return dict.fromkeys(labels, MITOSIS)
-    return {label: meaning for label, meaning in meant.items() if meaning not in (None, LOOK_ALIKE)}
+    meant = {label: meaning_of(given.get(fold(label), label)) for label in labels}
+    return {label: meaning for label, meaning in meant.items() if meaning}
 
 
-def detection_rows(
-    name: str, annotations: Sequence[Annotation], meanings: Mapping[str | None, str]
-) -> Detections:
-    """A shape counts by its middle. A subtype's label counts as certain."""
-    kept = [each for each in annotations if each.label in meanings]
-    has_scores = any(each.score is not None for each in kept)
-    scores = np.array([each.score if has_scores else 1 for each in kept], float)
-    if np.isnan(scores).any():
-        raise BadInput(f"{name}: a detection's score is missing, or is no number.")
-    if not ((scores >= 0) & (scores <= 1)).all():
-        raise BadInput(f"{name}: a detection's score lies between 0 and 1.")
-    bounds = shapely.bounds([each.geometry for each in kept]).reshape(-1, 4)
-    subtypes = {
-        label: figure_meant(m, 0, 0).subtype_targets(by_votes=False)
-        for label, m in meanings.items()
-    }
-    named = np.reshape([subtypes[each.label] for each in kept], (-1, len(SUBTYPES)))
-    return np.column_stack([(bounds[:, :2] + bounds[:, 2:]) / 2, scores, named]).astype(np.float32)
+@dataclass(frozen=True)
+class Found:
+    """A slide's shapes, each by its middle: small enough to keep until all files are read."""
+
+    file_name: str
+    labels: list[str]
+    scores: list[float | None]
+    middles: Floats
+
+    @staticmethod
+    def of(file_name: str, annotations: Sequence[Annotation], no_label: str) -> "Found":
+        bounds = shapely.bounds([each.geometry for each in annotations]).reshape(-1, 4)
+        return Found(
+            file_name,
+            [each.label or no_label for each in annotations],
+            [each.score for each in annotations],
+            (bounds[:, :2] + bounds[:, 2:]) / 2,
+        )
+
+    def rows(self, meanings: Meanings) -> Detections:
+        """Of the shapes whose label has a meaning. A subtype's label counts as certain."""
+        kept = [number for number, label in enumerate(self.labels) if label in meanings]
+        has_scores = any(self.scores[number] is not None for number in kept)
+        scores = np.array([self.scores[number] if has_scores else 1 for number in kept], float)
+        if np.isnan(scores).any():
+            raise BadInput(f"{self.file_name}: a detection's score is missing, or is no number.")
+        if not ((scores >= 0) & (scores <= 1)).all():
+            raise BadInput(f"{self.file_name}: a detection's score lies between 0 and 1.")
+        subtypes = {
+            label: figure_meant(meaning, 0, 0).subtype_targets(by_votes=False)
+            for label, meaning in meanings.items()
+        }
+        named = np.reshape([subtypes[self.labels[number]] for number in kept], (-1, len(SUBTYPES)))
+        return np.column_stack([self.middles[kept], scores, named]).astype(np.float32)

@@ -1,11 +1,14 @@
 """Reviewers' verdicts, and the hard examples and corrections that follow from them."""
 
 import uuid
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from uuid import UUID
 
 import shapely
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from shapely.geometry.base import BaseGeometry
 
@@ -20,29 +23,40 @@ from coverslip.tables import fold
 from coverslip_annotations.regions import editing
 from coverslip_annotations.regions.models import Shape
 from coverslip_annotations.studies.models import Item as StudyItem
-from coverslip_inference.detections.marks import label_meanings, marked_slides
+from coverslip_inference.detections.marks import label_meanings, marked_slides, name_of
 from coverslip_inference.metrics.detection import MATCH_MICRONS
-from coverslip_inference.mitosis.labels import KINDS, LOOK_ALIKE
+from coverslip_inference.mitosis.labels import KINDS, LOOK_ALIKE, MITOSIS, Figure
 from coverslip_inference.review import queues
-from coverslip_inference.review.items import ERRORS, Item
-from coverslip_inference.review.mitosis_results import NOTHING
+from coverslip_inference.review.items import ERRORS, NOTHING, SECOND_DETECTION, Item
 from coverslip_inference.review.models import CauseList, Correction, Evaluation, Verdict
 from coverslip_inference.review.operations import finished_evaluation
 from coverslip_inference.runs import recipes
 from coverslip_inference.runs.models import HardExample
 
-USUAL_CAUSES = [
-    "papilloma",
-    "mastitis",
-    "mastopathy",
-    "sclerosing adenosis",
-    "low-grade DCIS",
-    "apocrine DCIS",
-    "lesion at the edge",
-    "apoptosis",
-    "artefact",
-]
-Finding = Verdict.Finding
+USUAL_CAUSES = {
+    "tumour": [
+        "papilloma",
+        "mastitis",
+        "mastopathy",
+        "sclerosing adenosis",
+        "low-grade DCIS",
+        "apocrine DCIS",
+        "lesion at the edge",
+        "artefact",
+    ],
+    "mitosis": [
+        "apoptosis",
+        "artefact",
+        "lymphocyte",
+        "dark nucleus",
+        "pigment",
+        "out of focus",
+        "faint figure",
+        "two daughter cells",
+    ],
+}
+HELD_OUT = (Split.TEST, Split.VALIDATION)
+Finding, State = Verdict.Finding, Correction.State
 
 
 @dataclass
@@ -62,21 +76,37 @@ class Causes:
     names: list[str] = field(metadata=at_most(100))
 
 
-def causes_of(project_id: int) -> list[str]:
-    own = CauseList.objects.filter(project_id=project_id).first()
-    return list(own.names if own else USUAL_CAUSES)
+def causes_of(project_id: int, family: recipes.FamilyName) -> list[str]:
+    own = CauseList.objects.filter(project_id=project_id, family=family).first()
+    return list(own.names if own else USUAL_CAUSES[family])
 
 
-def set_causes(user: User, project_id: int, names: list[str]) -> None:
+def set_causes(user: User, project_id: int, family: recipes.FamilyName, names: list[str]) -> None:
     project = project_for(user, project_id, Role.REVIEWER)
     cleaned = {fold(name): clean_name(name, "cause") for name in names}
-    CauseList.objects.update_or_create(project=project, defaults={"names": list(cleaned.values())})
+    CauseList.objects.update_or_create(
+        project=project, family=family, defaults={"names": list(cleaned.values())}
+    )
 
 
-def latest_verdicts(evaluation: Evaluation) -> dict[str, Verdict]:
-    rows = evaluation.verdicts.select_related("user", "correction").order_by("pk")
-    latest = {verdict.key: verdict for verdict in rows}
-    return {key: each for key, each in latest.items() if each.finding != Finding.WITHDRAWN}
+def standing(verdicts: QuerySet[Verdict]) -> list[Verdict]:
+    """Each reviewer's latest on each item of an evaluation, the oldest first."""
+    rows = verdicts.select_related("user", "correction").order_by("pk")
+    latest = {(verdict.key, verdict.user_id): verdict for verdict in rows}
+    kept = (each for each in latest.values() if each.finding != Finding.WITHDRAWN)
+    return sorted(kept, key=lambda each: each.pk)
+
+
+def standing_by_item(evaluation: Evaluation) -> dict[str, list[Verdict]]:
+    found = defaultdict(list)
+    for verdict in standing(evaluation.verdicts.all()):
+        found[verdict.key].append(verdict)
+    return dict(found)
+
+
+def agreed_finding(verdicts: Iterable[Verdict]) -> str | None:
+    opinions = {verdict.opinion for verdict in verdicts}
+    return opinions.pop()[0] if len(opinions) == 1 else None
 
 
 def correct_labels(evaluation: Evaluation) -> list[str]:
@@ -84,16 +114,15 @@ def correct_labels(evaluation: Evaluation) -> list[str]:
     return model.classes.names if model.family is recipes.TUMOUR else [*KINDS, LOOK_ALIKE]
 
 
-def _may_teach(slide: Slide) -> bool:
+def teaching_slides(project_id: int) -> QuerySet[Slide]:
     """Errors on test and validation slides are looked at, never learnt from."""
-    if not slide.is_crop:
-        return slide.split not in (Split.TEST, Split.VALIDATION)
-    splits = StudyItem.objects.filter(slide=slide).values_list("split", flat=True)
-    return not {Split.TEST, Split.VALIDATION} & set(splits)
+    crops = StudyItem.objects.filter(slide__is_crop=True, split__in=HELD_OUT).values("slide")
+    slides = Slide.objects.filter(project_id=project_id)
+    return slides.exclude(split__in=HELD_OUT).exclude(pk__in=crops)
 
 
 def _hard_example(slide: Slide, item: Item, label: str) -> HardExample | None:
-    if not _may_teach(slide):
+    if not teaching_slides(slide.project_id).filter(pk=slide.pk).exists():
         return None
     # Where a lesion was missed, the model's hottest tile need not be the lesion.
     is_placed = item.is_figure or (item.outcome == "false-positive" and label == item.reference)
@@ -104,6 +133,8 @@ def _hard_example(slide: Slide, item: Item, label: str) -> HardExample | None:
 
 def _proposed_label(evaluation: Evaluation, item: Item, given: str) -> str:
     """The model's call, unless the reviewer names another."""
+    if item.reference == SECOND_DETECTION:
+        raise BadInput("This mitosis is marked already. If it is two, mark the other in the slide.")
     label = given or (LOOK_ALIKE if item.call == NOTHING else item.call)
     if label not in correct_labels(evaluation) or label == item.reference:
         others = ", ".join(name for name in correct_labels(evaluation) if name != item.reference)
@@ -111,15 +142,33 @@ def _proposed_label(evaluation: Evaluation, item: Item, given: str) -> str:
     return label
 
 
+def _lock(slide_id: int) -> None:
+    """A slide's verdicts and corrections take turns."""
+    Slide.objects.select_for_update().only("pk").get(pk=slide_id)
+
+
+def _follow(verified: Correction, other: Correction) -> None:
+    """A verified correction settles every other proposal for its item."""
+    other.state = State.VERIFIED if other.label == verified.label else State.REJECTED
+    other.decided_by, other.decided_at = verified.decided_by, verified.decided_at
+    other.save()
+
+
 @transaction.atomic
 def give_verdict(user: User, evaluation_id: int, new: NewVerdict) -> None:
     evaluation = finished_evaluation(user, evaluation_id, Role.REVIEWER)
-    Evaluation.objects.select_for_update().only("pk").get(pk=evaluation.pk)
-    if Verdict.objects.filter(uid=new.id).exists():
-        return
     item = queues.item_of(evaluation, new.key)
     slide = queues.slide_of(item)
-    verdict = Verdict(
+    _lock(slide.pk)
+    if Verdict.objects.filter(uid=new.id).exists():
+        return
+    of_item = evaluation.verdicts.filter(key=item.key)
+    before = next((each.proposal for each in standing(of_item.filter(user=user))), None)
+    label = ""
+    if new.finding == Finding.REFERENCE_WRONG:
+        label = _proposed_label(evaluation, item, new.label or (before.label if before else ""))
+    verified = Correction.objects.filter(verdict__in=of_item, state=State.VERIFIED).first()
+    verdict = Verdict.objects.create(
         uid=new.id,
         evaluation=evaluation,
         model_name=evaluation.model.name,
@@ -131,23 +180,25 @@ def give_verdict(user: User, evaluation_id: int, new: NewVerdict) -> None:
         comment=new.comment,
         user=user,
     )
-    label = (
-        _proposed_label(evaluation, item, new.label)
-        if new.finding == Finding.REFERENCE_WRONG
-        else ""
-    )
-    earlier = evaluation.verdicts.filter(key=item.key)
-    corrections = Correction.objects.filter(verdict__in=earlier)
-    is_verified = corrections.filter(state=Correction.State.VERIFIED).exists()
-    corrections.filter(state=Correction.State.PROPOSED).update(state=Correction.State.WITHDRAWN)
-    if not is_verified:
-        HardExample.objects.filter(pk__in=earlier.values("hard_example")).delete()
-        if new.finding == Finding.MODEL_WRONG and item.outcome in ERRORS:
-            truth = LOOK_ALIKE if item.reference == NOTHING else item.reference
-            verdict.hard_example = _hard_example(slide, item, truth)
-    verdict.save()
-    if label and not is_verified:
-        Correction.objects.create(verdict=verdict, label=label)
+    if before and before.label == label:
+        Correction.objects.filter(pk=before.pk).update(verdict=verdict)
+    elif before and before.state == State.VERIFIED:
+        raise Conflict("Your correction is verified, so only its cause and comment can change.")
+    else:
+        own = Correction.objects.filter(verdict__in=of_item.filter(user=user))
+        own.filter(state=State.PROPOSED).update(state=State.WITHDRAWN)
+        proposal = label and Correction.objects.create(verdict=verdict, label=label)
+        if proposal and verified:
+            _follow(verified, proposal)
+    if verified:
+        return
+    HardExample.objects.filter(pk__in=of_item.values("hard_example")).delete()
+    # A second detection lies on a true mitosis, so there is nothing to learn from its place.
+    is_lesson = item.outcome in ERRORS and item.reference != SECOND_DETECTION
+    if is_lesson and agreed_finding(standing(of_item)) == Finding.MODEL_WRONG:
+        truth = LOOK_ALIKE if item.reference == NOTHING else item.reference
+        verdict.hard_example = _hard_example(slide, item, truth)
+        verdict.save(update_fields=["hard_example"])
 
 
 def may_decide(user: User, correction: Correction) -> bool:
@@ -163,65 +214,82 @@ def may_decide(user: User, correction: Correction) -> bool:
 
 @transaction.atomic
 def decide(user: User, correction_id: int, *, is_right: bool) -> None:
-    fetch(
-        user,
-        Correction.objects.all(),
-        correction_id,
-        Role.REVIEWER,
-        via="verdict__slide__project_id",
-    )
-    correction = Correction.objects.select_for_update().get(pk=correction_id)
-    if correction.state != Correction.State.PROPOSED:
+    rows = Correction.objects.all()
+    found = fetch(user, rows, correction_id, Role.REVIEWER, via="verdict__slide__project_id")
+    _lock(found.verdict.slide_id)
+    correction = rows.get(pk=correction_id)
+    if correction.state != State.PROPOSED:
         raise Conflict(f"The correction is {correction.state} already.")
     if not may_decide(user, correction):
         raise Forbidden("Another reviewer must verify what you proposed.")
-    if is_right:
-        verdict, item = correction.verdict, Item(**correction.verdict.item)
-        if item.is_figure:
-            _correct_mark(user, verdict, item, correction.label)
-        elif not Slide.objects.filter(pk=item.slide, diagnosis__iexact=item.reference).update(
-            diagnosis=correction.label
-        ):
-            raise Conflict(f"The diagnosis of {item.name} has changed since this was proposed.")
-        verdict.hard_example = _hard_example(verdict.slide, item, correction.label)
-        verdict.save(update_fields=["hard_example"])
-    correction.state = Correction.State.VERIFIED if is_right else Correction.State.REJECTED
+    correction.state = State.VERIFIED if is_right else State.REJECTED
     correction.decided_by, correction.decided_at = user, timezone.now()
     correction.save()
+    if not is_right:
+        return
+    verdict, item = correction.verdict, Item(**correction.verdict.item)
+    if item.is_figure:
+        _correct_mark(user, verdict, item, correction.label)
+    elif not Slide.objects.filter(pk=item.slide, diagnosis__iexact=item.reference).update(
+        diagnosis=correction.label
+    ):
+        raise Conflict(f"The diagnosis of {item.name} has changed since this was proposed.")
+    verdict.hard_example = _hard_example(verdict.slide, item, correction.label)
+    verdict.save(update_fields=["hard_example"])
+    if verdict.evaluation_id:
+        of_item = Verdict.objects.filter(evaluation=verdict.evaluation_id, key=verdict.key)
+        for other in rows.filter(verdict__in=of_item, state=State.PROPOSED):
+            _follow(correction, other)
+
+
+def _figure_at(user: User, slide: Slide, place: shapely.Point, reach: float) -> Figure | None:
+    marked = marked_slides(user, slide.project_id, slide).get(slide.pk)
+
+    def distance(figure: Figure) -> float:
+        return place.distance(shapely.Point(figure.x, figure.y))
+
+    near = [figure for figure in (marked.figures if marked else ()) if distance(figure) <= reach]
+    if any(figure.votes for figure in near):
+        raise Conflict("That figure has a study's consensus, which only another study can change.")
+    return min(near, key=distance, default=None)
+
+
+def _marks_of(slide: Slide, figure: Figure) -> list[tuple[editing.ShapeChange, BaseGeometry]]:
+    """Several people may have marked it."""
+    shapes = Shape.objects.live().filter(slide=slide, label_id__in=label_meanings(slide.project_id))
+    place, reach, marks = shapely.Point(figure.x, figure.y), MATCH_MICRONS / (slide.mpp or 1), []
+    for shape in shapes.filter(kind__in=[Shape.Kind.POINT, Shape.Kind.AREA]):
+        own = shapely.from_geojson(shape.geometry)
+        if shapely.get_num_geometries(own) == 1 and place.distance(own.envelope.centroid) <= reach:
+            marks.append((editing.ShapeChange(shape.uid, shape.version), own))
+    if not marks:
+        raise Conflict("That mark is one part of a larger shape. Change it in the slide.")
+    return marks
 
 
 def _correct_mark(user: User, verdict: Verdict, item: Item, label: str) -> None:
-    """As an edit like any other, so the mark keeps its history."""
+    """As an edit like any other, so the mark keeps its history. No figure gets a second mark."""
     slide, place = verdict.slide, shapely.Point(item.middle)
-    reach = MATCH_MICRONS / (slide.mpp or 1) if item.reference == NOTHING else 1
-    marked = marked_slides(user, slide.project_id, slide).get(slide.pk)
-    if any(
-        f.votes and place.distance(shapely.Point(f.x, f.y)) <= reach
-        for f in (marked.figures if marked else ())
-    ):
-        raise Conflict("That figure has a study's consensus, which only another study can change.")
-    meanings = label_meanings(slide.project_id)
-    shapes = Shape.objects.live().filter(slide=slide, label_id__in=meanings)
-    candidates = shapes.filter(kind__in=[Shape.Kind.POINT, Shape.Kind.AREA])
-    if item.reference == NOTHING:  # A mitosis nearby is another one, which has its own detection.
-        candidates = candidates.filter(
-            label_id__in=[pk for pk, m in meanings.items() if m == LOOK_ALIKE]
-        )
-    change = editing.ShapeChange(uuid.uuid4())
-    geometry: BaseGeometry = place
-    for shape in candidates:
-        own = shapely.from_geojson(shape.geometry)
-        if shapely.get_num_geometries(own) == 1 and place.distance(own.envelope.centroid) <= reach:
-            change, geometry = editing.ShapeChange(shape.uid, shape.version), own
-    if change.base is None and item.reference != NOTHING:
+    is_detection = item.outcome == "false-positive"  # The others lie on their marks.
+    figure = _figure_at(user, slide, place, MATCH_MICRONS / (slide.mpp or 1) if is_detection else 1)
+    if figure is None and item.reference != NOTHING:
         raise Conflict("The mark has been moved or deleted since this was proposed.")
+    if figure and name_of(figure) == label:
+        return
+    if figure and is_detection and figure.is_mitosis is not False:
+        if figure.is_mitosis and label == MITOSIS:
+            return
+        raise Conflict(f"That figure has been marked as {name_of(figure)} in the meantime.")
+    marks = _marks_of(slide, figure) if figure else [(editing.ShapeChange(uuid.uuid4()), place)]
     properties = {
         "classification": {"name": label},
         "coverslip": {"proposed_by": verdict.model_name},
     }
-    change.feature = {
-        "type": "Feature",
-        "geometry": geometry.__geo_interface__,
-        "properties": properties,
-    }
-    editing.apply_write(user, slide.pk, editing.ShapeWrite(uuid.uuid4(), [change]))
+    for change, geometry in marks:
+        change.feature = {
+            "type": "Feature",
+            "geometry": geometry.__geo_interface__,
+            "properties": properties,
+        }
+    changes = [change for change, _ in marks]
+    editing.apply_write(user, slide.pk, editing.ShapeWrite(uuid.uuid4(), changes))

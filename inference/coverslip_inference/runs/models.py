@@ -18,6 +18,7 @@ class Snapshot(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     slides = models.JSONField()
+    chosen = models.JSONField(null=True, help_text="The slides' ids, unless all were asked for.")
     notes = models.JSONField(default=list, help_text="What it left out, in words.")
     parent_name = models.CharField(max_length=200, blank=True)
     seconds_on_two_cores = models.FloatField(default=0, help_text="How long it should take.")

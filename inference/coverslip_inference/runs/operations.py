@@ -111,6 +111,7 @@ def start_training(order: plans.Order, name: str, kind: str = "train") -> Traine
         snapshot = Snapshot.objects.create(
             project=project,
             slides=entries,
+            chosen=None if order.slides is None else sorted(order.slides),
             notes=drafted.plan.notes,
             parent_name=order.parent.name if order.parent else "",
             seconds_on_two_cores=drafted.seconds_on_two_cores,

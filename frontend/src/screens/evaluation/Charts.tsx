@@ -15,7 +15,10 @@ function Chart({ chart, marks }: { chart: Api["Chart"]; marks?: Marks }) {
   return (
     <div>
       <Text size="sm" fw={600}>
-        {chart.title}
+        {chart.title}{" "}
+        <Text span size="xs" c="dimmed">
+          {chart.counted}
+        </Text>
       </Text>
       <svg role="img" aria-label={chart.title} width={SIDE + 62} height={SIDE + 50} fontSize={11}>
         <g transform="translate(50 8)">
@@ -44,7 +47,7 @@ function Chart({ chart, marks }: { chart: Api["Chart"]; marks?: Marks }) {
             const marked =
               points[thresholds.findLastIndex((least) => least >= (marks?.[name] ?? Infinity))];
             return (
-              <g key={name} stroke={colour(index)} fill={colour(index)}>
+              <g key={index} stroke={colour(index)} fill={colour(index)}>
                 <polyline
                   points={points.map(({ cx, cy }) => `${cx},${cy}`).join(" ")}
                   fill="none"
@@ -60,7 +63,7 @@ function Chart({ chart, marks }: { chart: Api["Chart"]; marks?: Marks }) {
       </svg>
       <Group gap="xs" maw={SIDE + 62} fz="xs" justify="center">
         {chart.lines.map(({ name }, index) => (
-          <Group key={name} gap={4}>
+          <Group key={index} gap={4}>
             <ColorSwatch color={colour(index)} size={10} /> {name}
           </Group>
         ))}

@@ -1,15 +1,15 @@
-import { Anchor, Stack, Text, Title } from "@mantine/core";
+import { Anchor, Group, Stack, Text, Title } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { useIdParam } from "../../shell/hooks";
 import { JobProgress } from "../../shell/JobProgress";
 import { Messages } from "../../shell/Messages";
-import { Loaded } from "../../shell/states";
+import { Empty, Loaded } from "../../shell/states";
 import { count, when } from "../../shell/words";
 import { Corrections } from "../review/Corrections";
 import { MitosisResults } from "./MitosisResults";
-import { type Evaluation, evaluationQuery } from "./outcomes";
-import { Queues } from "./Queues";
+import { type Evaluation, evaluationQuery, groupedBy } from "./outcomes";
+import { Queues, ReviewButton } from "./Queues";
 import { ReviewSummary } from "./ReviewSummary";
 import { SlideResults } from "./SlideResults";
 
@@ -26,35 +26,48 @@ export function Corrected({ names = [] }: { names?: string[] }) {
 function Details({ evaluation }: { evaluation: Evaluation }) {
   const { result, mitosis_result, is_for_learning } = evaluation;
   const found = result ?? mitosis_result;
+  const isCounted = Boolean(found?.n);
+  const leftOut = found?.left_out ?? [];
   return (
     <Stack>
-      <div>
-        <Title order={2}>
-          <Anchor
-            component={Link}
-            to={`/projects/${evaluation.project}/models/${evaluation.model}`}
-            inherit
-          >
-            {evaluation.model_name}
-          </Anchor>{" "}
-          on {evaluation.title}
-        </Title>
-        <Text size="sm" c="dimmed">
-          {found &&
-            `${count(found.n, result ? "slide" : "image")} of ${count(found.cases, "case")}. `}
-          The labels are as they were on {when(evaluation.created_at)}.
-          {is_for_learning &&
-            " The model learnt from these slides, so there are no figures: only errors to learn from."}
-        </Text>
-      </div>
+      <Group justify="space-between" align="flex-start" wrap="nowrap">
+        <div>
+          <Title order={2}>
+            <Anchor
+              component={Link}
+              to={`/projects/${evaluation.project}/models/${evaluation.model}`}
+              inherit
+            >
+              {evaluation.model_name}
+            </Anchor>{" "}
+            on {evaluation.title}
+          </Title>
+          <Text size="sm" c="dimmed">
+            {found &&
+              `${count(found.n, result ? "slide" : "image")} of ${count(found.cases, "case")}. `}
+            The labels are as they were on {when(evaluation.created_at)}.
+            {is_for_learning &&
+              " The model learnt from these slides, so there are no figures: only errors to learn from."}
+          </Text>
+        </div>
+        {isCounted && <ReviewButton evaluation={evaluation} />}
+      </Group>
       {!found && <JobProgress job={evaluation.job} />}
-      {found && (
+      <Messages
+        color="orange"
+        title={`${count(leftOut.length, "slide")} left out`}
+        lines={[...groupedBy(leftOut, ({ reason }) => reason)].map(
+          ([reason, own]) =>
+            `${reason} ${count(own.length, "slide")}: ${own.map(({ name }) => name).join(", ")}`,
+        )}
+      />
+      {found && !isCounted && (
+        <Empty title="No slide could be counted">
+          Put right what kept them out, then evaluate the model again.
+        </Empty>
+      )}
+      {found && isCounted && (
         <>
-          <Messages
-            color="orange"
-            title={`${count(found.left_out.length, "slide")} left out`}
-            lines={found.left_out.map(({ name, reason }) => `${name}: ${reason}`)}
-          />
           {!is_for_learning && <Corrected names={found.corrected} />}
           {!is_for_learning && result && <SlideResults evaluation={evaluation} result={result} />}
           {!is_for_learning && mitosis_result && (

@@ -7,26 +7,26 @@ import { regionUrl } from "../../api/queries";
 import { Loaded } from "../../shell/states";
 import {
   type Evaluation,
-  FINDINGS,
   QUEUES,
+  groupedBy,
   queueQuery,
   queuesOf,
   reviewOf,
+  standingOf,
   verdictsQuery,
   whatHappened,
 } from "./outcomes";
 
 const CARDS_AT_A_TIME = 18;
-const MOST_LISTED = 2000;
 
 export function ItemCard({
   item,
   to,
-  finding,
+  standing,
 }: {
   item: Api["Item"];
   to: string;
-  finding?: string;
+  standing?: string;
 }) {
   return (
     <Paper component={Link} to={to} className="card-link" withBorder p={6} pos="relative">
@@ -37,9 +37,9 @@ export function ItemCard({
         alt=""
         src={regionUrl(item.slide, item.boxes[0]!, 336)}
       />
-      {finding && (
+      {standing && (
         <Badge pos="absolute" top={10} left={10} color="dark" variant="filled">
-          {FINDINGS[finding]}
+          {standing}
         </Badge>
       )}
       <Text size="sm" fw={600} mt={4} truncate>
@@ -53,40 +53,51 @@ export function ItemCard({
   );
 }
 
+function useQueues(evaluation: Evaluation) {
+  const names = queuesOf(evaluation);
+  const queues = useQueries({ queries: names.map((name) => queueQuery(evaluation.id, name)) });
+  const sizes = queues.map((queue) => queue.data?.total);
+  return { names, queues, sizes, first: names.find((_, index) => sizes[index] !== 0) };
+}
+
+export function ReviewButton({ evaluation }: { evaluation: Evaluation }) {
+  const { first } = useQueues(evaluation);
+  if (!first) return null;
+  return (
+    <Button component={Link} to={reviewOf(evaluation.id, first)} flex="none">
+      Review
+    </Button>
+  );
+}
+
 export function Queues({ evaluation }: { evaluation: Evaluation }) {
   const [params, setParams] = useSearchParams();
   const [shown, setShown] = useState(CARDS_AT_A_TIME);
-  const names = queuesOf(evaluation);
-  const queues = useQueries({ queries: names.map((name) => queueQuery(evaluation.id, name)) });
-  const verdicts = useQuery(verdictsQuery(evaluation.id)).data;
-  const findings = new Map(verdicts?.map(({ key, finding }) => [key, finding]));
-  const sizes = queues.map((queue) => queue.data?.items.length);
-  const current =
-    names.find((name) => name === params.get("show")) ??
-    names.find((_, index) => sizes[index] !== 0) ??
-    names[0]!;
-  const isCut = (size?: number) => evaluation.family === "mitosis" && size === MOST_LISTED;
+  const { names, queues, sizes, first } = useQueues(evaluation);
+  const verdicts = groupedBy(useQuery(verdictsQuery(evaluation.id)).data ?? [], ({ key }) => key);
+  const current = names.find((name) => name === params.get("show")) ?? first ?? names[0]!;
   return (
     <Paper withBorder p="md">
       <Tabs value={current} onChange={(show) => setParams({ show: show! }, { replace: true })}>
         <Tabs.List>
           {names.map((name, index) => (
             <Tabs.Tab key={name} value={name}>
-              {QUEUES[name].title} ({isCut(sizes[index]) && "the first "}
-              {sizes[index]?.toLocaleString("en") ?? "…"})
+              {QUEUES[name].title} ({sizes[index]?.toLocaleString("en") ?? "…"})
             </Tabs.Tab>
           ))}
         </Tabs.List>
         <Tabs.Panel value={current}>
           <Loaded query={queues[names.indexOf(current)]!}>
-            {({ items }) => (
+            {({ items, total }) => (
               <>
                 <Group my="sm" justify="space-between">
                   <Text size="sm" c="dimmed">
                     {QUEUES[current][evaluation.family]}{" "}
                     {items.length
-                      ? `The most confident come first; ${items.filter(({ key }) => findings.has(key)).length} reviewed.`
+                      ? `The most confident come first; ${items.filter(({ key }) => verdicts.has(key)).length} reviewed.`
                       : "There are none."}
+                    {total > items.length &&
+                      ` Only the first ${items.length.toLocaleString("en")} are listed.`}
                   </Text>
                   {items.length > 0 && (
                     <Button component={Link} to={reviewOf(evaluation.id, current)}>
@@ -100,7 +111,7 @@ export function Queues({ evaluation }: { evaluation: Evaluation }) {
                       key={item.key}
                       item={item}
                       to={reviewOf(evaluation.id, current, item.key)}
-                      finding={findings.get(item.key)}
+                      standing={standingOf(verdicts.get(item.key) ?? [])}
                     />
                   ))}
                 </SimpleGrid>

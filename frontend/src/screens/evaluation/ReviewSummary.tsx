@@ -24,7 +24,9 @@ export function ReviewSummary({ evaluation }: { evaluation: Evaluation }) {
     (each) => each.id === evaluation.model,
   );
   if (!summary) return null;
-  const teaches = !["test", "validation"].includes(evaluation.split);
+  const { teaches } = summary;
+  const corrections = listed(summary.corrections, String);
+  const disputed = summary.by_finding["reviewers-disagree"];
   const file = (name: string, text: string) => (
     <Anchor inherit download href={`/api/evaluations/${id}/export/${name}`}>
       {text}
@@ -56,11 +58,14 @@ export function ReviewSummary({ evaluation }: { evaluation: Evaluation }) {
           <Title order={3}>Errors by cause</Title>
           <Text size="sm" c="dimmed">
             {summary.errors_reviewed} of {count(summary.errors, "error")} reviewed.{" "}
+            {disputed && `Reviewers disagree on ${count(disputed, "item")}. `}
+            {corrections && `Corrections (${corrections}). `}
             {teaches
               ? `${count(summary.hard_examples, "hard example")} for the next model.`
-              : `No model learns from ${evaluation.split} slides; to teach one, review its errors in the pool.`}{" "}
+              : "No model learns from test or validation slides; to teach one, review its errors in the pool."}{" "}
             Save the {file("report.html", "report")} or the{" "}
-            {file("verdicts.csv", "table of verdicts")}.
+            {file("verdicts.csv", "table of verdicts")}
+            {summary.is_cut && ", which has only the errors that the queues list"}.
           </Text>
         </div>
         {teaches && model?.has_weights && <LearnAgain model={evaluation.model} />}

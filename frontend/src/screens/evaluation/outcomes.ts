@@ -10,7 +10,7 @@ export const QUEUES: Record<QueueName, { title: string; tumour: string; mitosis?
   "false-positive": {
     title: "False positives",
     tumour: "Slides without a lesion, in which the model called one.",
-    mitosis: "Detections where no mitosis is marked.",
+    mitosis: "Detections where no mitosis is marked, and second detections of one that is.",
   },
   "false-negative": {
     title: "False negatives",
@@ -41,7 +41,33 @@ export const FINDINGS: Record<string, string> = {
   "model-wrong": "Model wrong",
   "reference-wrong": "Reference wrong",
   "cannot-tell": "Cannot tell",
+  "reviewers-disagree": "Reviewers disagree",
 };
+
+type Verdict = Api["GivenVerdict"];
+
+/** Only a wrong reference has a label to agree on. */
+export const opinionOf = ({ finding, label }: Pick<Verdict, "finding" | "label">) =>
+  finding === "reference-wrong" ? `${finding} ${label}` : finding;
+
+export const isDisputed = (verdicts: Verdict[]) => new Set(verdicts.map(opinionOf)).size > 1;
+
+/** What an item's verdicts come to, in a few words. */
+export function standingOf(verdicts: Verdict[]): string | undefined {
+  if (verdicts.some(({ correction }) => correction === "verified")) return "Corrected";
+  if (isDisputed(verdicts)) return FINDINGS["reviewers-disagree"];
+  if (verdicts.some(({ correction }) => correction === "rejected")) return "Correction rejected";
+  return verdicts[0] && FINDINGS[verdicts[0].finding];
+}
+
+export function groupedBy<Each>(all: Each[], keyOf: (each: Each) => string) {
+  const groups = new Map<string, Each[]>();
+  for (const each of all) {
+    const key = keyOf(each);
+    (groups.get(key) ?? groups.set(key, []).get(key)!).push(each);
+  }
+  return groups;
+}
 
 export const evaluationQuery = (id: number) =>
   queryOptions({
@@ -74,5 +100,13 @@ export const reviewOf = (evaluation: number, queue: QueueName, key?: string) =>
 export const comparisonOf = (project: number, evaluations: number[]) =>
   `/projects/${project}/models/compare?evaluations=${evaluations.join()}`;
 
-export const whatHappened = ({ reference, call }: Api["Item"]) =>
-  `${reference === "nothing" ? "no mark" : reference}, ${call === "nothing" ? "not found" : `called ${call}`}`;
+export const SECOND_DETECTION = "second detection";
+const REFERENCES: Record<string, string> = {
+  nothing: "no mark",
+  [SECOND_DETECTION]: "a marked mitosis, found twice",
+};
+
+export const referenceOf = ({ reference }: Api["Item"]) => REFERENCES[reference] ?? reference;
+
+export const whatHappened = (item: Api["Item"]) =>
+  `${referenceOf(item)}, ${item.call === "nothing" ? "not found" : `called ${item.call}`}`;

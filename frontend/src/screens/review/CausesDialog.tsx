@@ -1,25 +1,30 @@
 import { Textarea } from "@mantine/core";
 import { queryOptions } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, data, inProject } from "../../api/client";
+import { api, data } from "../../api/client";
 import { FormDialog } from "../../shell/FormDialog";
+import type { Evaluation } from "../evaluation/outcomes";
 
 const ROUTE = "/api/projects/{project_id}/causes/";
 
-export const causesQuery = (project: number) =>
+const whose = ({ project, family }: Evaluation) => ({
+  params: { path: { project_id: project }, query: { family } },
+});
+
+export const causesQuery = (evaluation: Evaluation) =>
   queryOptions({
-    queryKey: ["causes", project],
-    queryFn: async () => (await data(api.GET(ROUTE, inProject(project)))).names,
+    queryKey: ["causes", whose(evaluation)],
+    queryFn: async () => (await data(api.GET(ROUTE, whose(evaluation)))).names,
   });
 
-export function CausesDialog(props: { project: number; causes: string[]; onClose(): void }) {
+export function CausesDialog(props: { evaluation: Evaluation; causes: string[]; onClose(): void }) {
   const [text, setText] = useState(props.causes.join("\n"));
   const names = text.split("\n").filter((name) => name.trim());
   return (
     <FormDialog
-      title="The project's causes"
+      title={`The project's causes for ${props.evaluation.family} models`}
       submitLabel="Save"
-      submit={() => api.PUT(ROUTE, { ...inProject(props.project), body: { names } })}
+      submit={() => api.PUT(ROUTE, { ...whose(props.evaluation), body: { names } })}
       onClose={props.onClose}
     >
       <Textarea

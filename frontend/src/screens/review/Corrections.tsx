@@ -3,6 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { api, data, inProject } from "../../api/client";
 import { regionUrl, useAction } from "../../api/queries";
+import { referenceOf } from "../evaluation/outcomes";
 import { hasRole, useProject } from "../projects/roles";
 import { tileParam } from "../viewer/address";
 
@@ -49,9 +50,7 @@ export function Corrections() {
               >
                 {item.name}
               </Anchor>
-              : {proposed_by} would change{" "}
-              {item.reference === "nothing" ? "“no mark”" : item.reference} to <b>{label}</b>.{" "}
-              {comment}
+              : {proposed_by} would change “{referenceOf(item)}” to <b>{label}</b>. {comment}
             </Text>
             {may_decide ? (
               <Group gap="xs" flex="none">

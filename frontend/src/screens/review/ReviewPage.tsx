@@ -16,7 +16,6 @@ import { useEffect, useRef, useState } from "react";
 import { Link, useSearchParams } from "react-router";
 import type { Api } from "../../api/client";
 import { projectQuery } from "../../api/queries";
-import { Facts } from "../../shell/Facts";
 import { useIdParam } from "../../shell/hooks";
 import { IconButton } from "../../shell/IconButton";
 import { type Binding, Keys } from "../../shell/Keys";
@@ -29,7 +28,9 @@ import {
   FINDINGS,
   QUEUES,
   type QueueName,
+  SECOND_DETECTION,
   evaluationQuery,
+  opinionOf,
   queueQuery,
   queuesOf,
 } from "../evaluation/outcomes";
@@ -37,12 +38,14 @@ import { hasRole } from "../projects/roles";
 import { tileParam } from "../viewer/address";
 import { say } from "../viewer/useEditor";
 import { causesQuery } from "./CausesDialog";
+import { GivenVerdicts, ItemFacts } from "./ItemFacts";
 import { detailUrls, useReadyPictures } from "./pictures";
 import { Stage } from "./Stage";
-import { type Said, useVerdicts } from "./useVerdicts";
-import { type Draft, FINDING_KEYS, VerdictForm } from "./VerdictForm";
+import { type Draft, type Said, useDrafts, useVerdicts } from "./useVerdicts";
+import { FINDING_KEYS, VerdictForm } from "./VerdictForm";
 
 const READY_AHEAD = 4;
+const IS_VERIFIED = "Your correction is verified, so only its cause and comment can change.";
 /** Reviewers who take different parts never meet the same item. */
 const SHARES = [
   { value: "1/1", label: "The whole queue" },
@@ -62,10 +65,10 @@ interface Props {
   judged: ReturnType<typeof useVerdicts>;
 }
 
-function Review({ evaluation, name, queue, share, judged: { verdicts, give } }: Props) {
+function Review({ evaluation, name, queue, share, judged: { verdicts, own, give } }: Props) {
   const [params, setParams] = useSearchParams();
   const project = useQuery(projectQuery(evaluation.project)).data;
-  const causes = useQuery(causesQuery(evaluation.project)).data ?? [];
+  const causes = useQuery(causesQuery(evaluation)).data ?? [];
   const canJudge = hasRole(project, "reviewer");
   const [part, parts] = share.split("/").map(Number) as [number, number];
   const items = queue.items.filter((_, index) => index % parts === part - 1);
@@ -77,7 +80,7 @@ function Review({ evaluation, name, queue, share, judged: { verdicts, give } }: 
     return asked >= 0 ? asked : items.some(isOpen) ? items.findIndex(isOpen) : items.length;
   });
   const item = items[position];
-  const [drafts, setDrafts] = useState<Record<string, Partial<Draft>>>({});
+  const [drafts, setDraft] = useDrafts(evaluation.id);
   const [isPlain, setPlain] = useState(false);
   const [exploring, setExploring] = useState<Area | null>(null);
   const comment = useRef<HTMLTextAreaElement>(null);
@@ -96,7 +99,7 @@ function Review({ evaluation, name, queue, share, judged: { verdicts, give } }: 
     setPosition(Math.max(0, Math.min(wanted, items.length)));
     setExploring(null);
   };
-  const given = item && verdicts.get(item.key);
+  const given = item && own.get(item.key);
   const labels = queue.labels.filter((label) => label !== item?.reference);
   const likeliest =
     item?.call === "nothing" || item?.outcome === "true-positive" ? "look-alike" : item?.call;
@@ -106,19 +109,42 @@ function Review({ evaluation, name, queue, share, judged: { verdicts, give } }: 
     label: given?.label || (labels.find((label) => label === likeliest) ?? ""),
     ...drafts[item?.key ?? ""],
   };
-  const send = (finding: Said["finding"], said = draft) => {
-    give(item!, { ...said, finding });
-    setDrafts({ ...drafts, [item!.key]: {} });
+  /** Whether it was sent. */
+  const send = (finding: Said["finding"], changed?: Partial<Draft>) => {
+    const said = { ...draft, ...changed, finding };
+    let refusal;
+    if (given?.correction === "verified" && opinionOf(given) !== opinionOf(said))
+      refusal = IS_VERIFIED;
+    else if (finding === "reference-wrong" && item!.reference === SECOND_DETECTION)
+      refusal = "This mitosis is marked already. If it is two, mark the other in the slide.";
+    else if (finding === "reference-wrong" && !said.label)
+      refusal = "Choose what the reference should be first.";
+    if (refusal) say(refusal);
+    else {
+      give(item!, said);
+      setDraft(item!.key);
+    }
+    return !refusal;
   };
   const change = (changed: Partial<Draft>) => {
-    if (given && !("comment" in changed)) return send(given.finding, { ...draft, ...changed });
-    setDrafts({ ...drafts, [item!.key]: { ...drafts[item!.key], ...changed } });
+    const isSaid = "cause" in changed || ("label" in changed && given?.correction);
+    if (given && isSaid) send(given.finding, changed);
+    else setDraft(item!.key, { ...drafts[item!.key], ...changed });
   };
   const decide = (finding: Said["finding"]) => {
-    if (finding === "reference-wrong" && !draft.label)
-      return say("Choose what the reference should be first.");
-    send(finding);
-    goTo(waiting[0] ? items.indexOf(waiting[0]) : items.length);
+    if (send(finding)) goTo(waiting[0] ? items.indexOf(waiting[0]) : items.length);
+  };
+  /** The verdict on this item, or else the last one given. Its words become a draft again. */
+  const takeBack = () => {
+    const places = new Map(items.map(({ key }, index) => [key, index]));
+    const last = given ?? [...own.values()].findLast(({ key }) => places.has(key));
+    if (!last) return;
+    const place = places.get(last.key)!;
+    goTo(place);
+    if (last.correction === "verified") return say(IS_VERIFIED);
+    give(items[place]!, { ...last, finding: "withdrawn" });
+    const label = last.correction ? { label: last.label } : {};
+    setDraft(last.key, { cause: last.cause, comment: last.comment, ...label, ...drafts[last.key] });
   };
 
   const judging: Binding[] = [
@@ -133,10 +159,10 @@ function Review({ evaluation, name, queue, share, judged: { verdicts, give } }: 
       run: () => change({ cause: cause === draft.cause ? "" : cause }),
     })),
     { key: "c", does: "Comment", run: () => comment.current?.focus() },
-    { key: "Backspace", does: "Take the verdict back", run: () => given && send("withdrawn") },
   ];
   const bindings: Binding[] = [
     ...(item && canJudge ? judging : []),
+    ...(canJudge ? [{ key: "Backspace", does: "Take your last verdict back", run: takeBack }] : []),
     { key: "ArrowRight", does: "Next", repeats: true, run: () => goTo(position + 1) },
     { key: "ArrowLeft", does: "Previous", repeats: true, run: () => goTo(position - 1) },
     { key: "h", does: "Hide or show what is drawn", run: () => setPlain(!isPlain) },
@@ -215,25 +241,7 @@ function Review({ evaluation, name, queue, share, judged: { verdicts, give } }: 
             >
               {item.name}
             </Anchor>
-            <Facts
-              rows={[
-                [
-                  "Reference",
-                  <b key="reference">
-                    {item.reference === "nothing" ? "no mark" : item.reference}
-                  </b>,
-                ],
-                [
-                  "Model",
-                  <span key="call">
-                    <b>{item.call === "nothing" ? "not found" : item.call}</b>
-                    {item.score !== null &&
-                      ` · ${item.is_figure ? "score" : item.lesion} ${item.score.toFixed(3)}`}
-                  </span>,
-                ],
-                ["Verdict", given && `${FINDINGS[given.finding]}, by ${given.user}`],
-              ]}
-            />
+            <ItemFacts {...{ evaluation, item }} isControversial={name === "controversial"} />
             <SimpleGrid
               cols={item.is_figure ? 1 : 4}
               spacing={4}
@@ -258,8 +266,7 @@ function Review({ evaluation, name, queue, share, judged: { verdicts, give } }: 
             </SimpleGrid>
             {canJudge ? (
               <VerdictForm
-                project={evaluation.project}
-                {...{ causes, labels, draft, given, comment }}
+                {...{ evaluation, causes, labels, draft, given, comment }}
                 onChange={change}
                 onCommentDone={() =>
                   given && draft.comment !== given.comment && send(given.finding)
@@ -271,6 +278,7 @@ function Review({ evaluation, name, queue, share, judged: { verdicts, give } }: 
                 Verdicts are for the project's reviewers.
               </Text>
             )}
+            <GivenVerdicts verdicts={verdicts.get(item.key) ?? []} />
           </Stack>
         </Flex>
       ) : (
@@ -285,6 +293,8 @@ function Review({ evaluation, name, queue, share, judged: { verdicts, give } }: 
           >
             The results count the errors by cause, and list the corrections that wait for
             verification.
+            {queue.total > queue.items.length &&
+              ` This queue lists only the first ${queue.items.length.toLocaleString("en")} of ${queue.total.toLocaleString("en")}.`}
           </Empty>
         </Box>
       )}

@@ -70,8 +70,10 @@ export function Stage(props: Props) {
         onError={() => setFailed(url)}
       />
       <Text className="floating" left={10} bottom={10} px={10} py={4} size="xs">
-        Click or scroll to explore the slide (O). H hides{" "}
-        {item.is_figure ? "the frame" : "the heatmap and outlines"}.
+        {item.is_figure
+          ? "Black: this item. Green: marked mitoses. Blue: other marks."
+          : "Black: the hottest tile. Orange: over the threshold. Green: outlines."}{" "}
+        H hides them; a click or O explores.
       </Text>
     </>
   );

@@ -1,18 +1,17 @@
 import { Anchor, Button, Group, Kbd, NativeSelect, Stack, Text, Textarea } from "@mantine/core";
 import { type RefObject, useState } from "react";
-import { FINDINGS } from "../evaluation/outcomes";
+import { type Evaluation, FINDINGS } from "../evaluation/outcomes";
 import { CausesDialog } from "./CausesDialog";
-import type { Said } from "./useVerdicts";
+import type { Draft, Said } from "./useVerdicts";
 
 export const FINDING_KEYS = {
   "model-wrong": "m",
   "reference-wrong": "r",
   "cannot-tell": "u",
 } as const;
-export type Draft = Omit<Said, "finding">;
 
 interface Props {
-  project: number;
+  evaluation: Evaluation;
   causes: string[];
   /** What the reference can be corrected to. */
   labels: string[];
@@ -96,8 +95,18 @@ export function VerdictForm({
           event.target.blur();
         }}
       />
+      {draft.comment !== (given?.comment ?? "") && (
+        <Text size="xs" c="dimmed">
+          Your comment stays in this browser until{" "}
+          {given ? "you leave its box" : "you give a verdict"}.
+        </Text>
+      )}
       {isEditing && (
-        <CausesDialog project={props.project} causes={causes} onClose={() => setEditing(false)} />
+        <CausesDialog
+          evaluation={props.evaluation}
+          causes={causes}
+          onClose={() => setEditing(false)}
+        />
       )}
     </Stack>
   );

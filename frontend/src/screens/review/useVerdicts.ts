@@ -1,3 +1,4 @@
+import { useLocalStorage } from "@mantine/hooks";
 import { useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { v4 as uuid } from "uuid";
@@ -5,15 +6,26 @@ import type { Api } from "../../api/client";
 import { queryClient } from "../../api/queries";
 import { useSignal } from "../../shell/hooks";
 import { useAccount } from "../account/account";
-import { verdictsQuery } from "../evaluation/outcomes";
+import { groupedBy, opinionOf, verdictsQuery } from "../evaluation/outcomes";
 
 const COLLEAGUES_MS = 4000;
 
 type Sent = Required<Api["NewVerdictRequest"]>;
 export type Said = Omit<Sent, "id" | "key">;
-export type Verdicts = Map<string, Said & { user: string }>;
+export type Draft = Omit<Said, "finding">;
 
-/** Everyone's latest verdicts, under this tab's own that the server's list may not have yet. */
+/** What is written about an item but not yet sent, by the item's key. It outlives the tab. */
+export function useDrafts(evaluation: number) {
+  const [drafts, setDrafts] = useLocalStorage<Record<string, Partial<Draft> | undefined>>({
+    key: `coverslip/drafts/${useAccount().user.id}/${evaluation}`,
+    defaultValue: {},
+    getInitialValueInEffect: false,
+  });
+  const setDraft = (key: string, draft?: Partial<Draft>) => setDrafts({ ...drafts, [key]: draft });
+  return [drafts, setDraft] as const;
+}
+
+/** Each reviewer's standing verdicts, with this tab's own that the server may not list yet. */
 export function useVerdicts(evaluation: number) {
   const { outbox, user } = useAccount();
   useSignal(outbox.changed);
@@ -37,19 +49,29 @@ export function useVerdicts(evaluation: number) {
     [outbox, url],
   );
 
-  const verdicts: Verdicts = new Map(query.data?.list.map((each) => [each.key, each]));
-  const own = [
+  const list = query.data?.list ?? [];
+  // The oldest first.
+  const own = new Map(list.filter(({ is_own }) => is_own).map((each) => [each.key, each]));
+  const unlisted = [
     ...delivered.filter(({ at }) => at >= (query.data?.askedAt ?? 0)),
     ...outbox.to<Sent>(url).filter((entry) => !entry.refusal),
   ];
-  for (const { body } of own) {
-    if (body.finding === "withdrawn") verdicts.delete(body.key);
-    else verdicts.set(body.key, { ...body, user: user.name });
+  for (const { body } of unlisted) {
+    const before = own.get(body.key);
+    const fresh = body.finding === "reference-wrong" ? "proposed" : null;
+    const correction = before && opinionOf(before) === opinionOf(body) ? before.correction : fresh;
+    own.delete(body.key);
+    if (body.finding !== "withdrawn")
+      own.set(body.key, { ...body, correction, user: user.name, is_own: true });
   }
+  const verdicts = groupedBy(
+    [...own.values(), ...list.filter(({ is_own }) => !is_own)],
+    ({ key }) => key,
+  );
   const give = (item: Api["Item"], said: Said) => {
     const { finding, label, cause, comment } = said;
     const body: Sent = { id: uuid(), key: item.key, finding, label, cause, comment };
     outbox.add(url, body, `A verdict on ${item.name}`);
   };
-  return { query, verdicts, give };
+  return { query, verdicts, own, give };
 }

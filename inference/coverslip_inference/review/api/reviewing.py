@@ -12,10 +12,11 @@ from coverslip.projects.access import has_role, project_for
 from coverslip.projects.models import Role
 from coverslip.slides.pyramid import encode
 from coverslip.spreadsheets import write_csv
-from coverslip_inference.review import queues, summary, verdicts
+from coverslip_inference.review import pictures, queues, summary, verdicts
 from coverslip_inference.review.items import Item, QueueName
 from coverslip_inference.review.models import Correction, Verdict
 from coverslip_inference.review.operations import finished_evaluation
+from coverslip_inference.runs.recipes import FamilyName
 
 
 @dataclass
@@ -25,9 +26,10 @@ class WhichQueue:
 
 @dataclass
 class Queue:
-    """`labels` are what a wrong reference can be corrected to."""
+    """`total` counts those that are not listed too. `labels` can replace a wrong reference."""
 
     items: list[Item]
+    total: int
     labels: list[str]
 
 
@@ -37,14 +39,22 @@ class Look:
 
 
 @dataclass
+class WhichCauses:
+    family: FamilyName = "tumour"
+
+
+@dataclass
 class GivenVerdict:
+    """`correction` is the state of the proposed `label`."""
+
     key: str
     finding: Verdict.Finding
     label: str
     cause: str
     comment: str
     user: str
-    is_hard_example: bool
+    is_own: bool
+    correction: Correction.State | None
 
 
 @dataclass
@@ -68,10 +78,11 @@ class QueueView(View):
     @schema(query=WhichQueue, returns=Queue)
     def get(self, request: Request, evaluation_id: int) -> Response:
         evaluation = finished_evaluation(self.user, evaluation_id)
-        items = queues.queue(evaluation, self.query(WhichQueue).name)
-        return Response(
-            {"items": list(map(vars, items)), "labels": verdicts.correct_labels(evaluation)}
-        )
+        name = self.query(WhichQueue).name
+        items = list(map(vars, queues.queue(evaluation, name)))
+        total = queues.totals(evaluation).get(name, len(items))
+        labels = verdicts.correct_labels(evaluation)
+        return Response({"items": items, "total": total, "labels": labels})
 
 
 class PictureView(View):
@@ -79,26 +90,27 @@ class PictureView(View):
     def get(self, request: Request, evaluation_id: int, key: str) -> HttpResponse:
         evaluation = finished_evaluation(self.user, evaluation_id)
         item = queues.item_of(evaluation, key)
-        return jpeg(encode(queues.picture_of(evaluation, item, is_plain=self.query(Look).plain)))
+        return jpeg(encode(pictures.picture_of(evaluation, item, is_plain=self.query(Look).plain)))
 
 
 class VerdictsView(View):
     @schema(returns=list[GivenVerdict])
     def get(self, request: Request, evaluation_id: int) -> Response:
-        """The latest for each item."""
-        latest = verdicts.latest_verdicts(finished_evaluation(self.user, evaluation_id))
+        """Each reviewer's latest for each item, the oldest first."""
+        evaluation = finished_evaluation(self.user, evaluation_id)
         return reply(
             [
                 GivenVerdict(
-                    key,
-                    Verdict.Finding(each.finding),
-                    each.correction.label if hasattr(each, "correction") else "",
-                    each.cause,
-                    each.comment,
-                    each.user.name,
-                    each.hard_example_id is not None,
+                    key=each.key,
+                    finding=Verdict.Finding(each.finding),
+                    label=each.proposal.label if each.proposal else "",
+                    cause=each.cause,
+                    comment=each.comment,
+                    user=each.user.name,
+                    is_own=each.user_id == self.user.pk,
+                    correction=Correction.State(each.proposal.state) if each.proposal else None,
                 )
-                for key, each in latest.items()
+                for each in verdicts.standing(evaluation.verdicts.all())
             ]
         )
 
@@ -123,20 +135,24 @@ class ExportView(View):
             content.write(summary.report_of(evaluation).encode())
         elif file_name == "verdicts.csv":
             write_csv(summary.verdict_rows(evaluation), content)
+            file_name = summary.verdicts_file_name(evaluation)
         else:
             raise NotFound("There is no such export.")
         return download(content, f"{evaluation.model.name} {file_name}")
 
 
 class CausesView(View):
-    @schema(returns=verdicts.Causes)
+    @schema(query=WhichCauses, returns=verdicts.Causes)
     def get(self, request: Request, project_id: int) -> Response:
         project = project_for(self.user, project_id, Role.VIEWER)
-        return reply(verdicts.Causes(verdicts.causes_of(project.pk)))
+        return reply(
+            verdicts.Causes(verdicts.causes_of(project.pk, self.query(WhichCauses).family))
+        )
 
-    @schema(body=verdicts.Causes)
+    @schema(query=WhichCauses, body=verdicts.Causes)
     def put(self, request: Request, project_id: int) -> Response:
-        verdicts.set_causes(self.user, project_id, self.body(verdicts.Causes).names)
+        family = self.query(WhichCauses).family
+        verdicts.set_causes(self.user, project_id, family, self.body(verdicts.Causes).names)
         return reply()
 
 
