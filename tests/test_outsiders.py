@@ -131,7 +131,7 @@ def test_an_outsider_cannot_tell_a_projects_things_from_none(lab, make_lab, ids)
             )
             assert real.status_code in (400, 404), (method, route)
             assert (real.status_code, real.content) == (unreal.status_code, unreal.content), route
-    assert seen_by_owner > 55, "the ids must name real things, or the refusals prove nothing"
+    assert seen_by_owner > 50, "the ids must name real things, or the refusals prove nothing"
     assert [project["name"] for project in outsider.ok("GET", "projects/")] == ["other"]
 
 

@@ -1,4 +1,4 @@
-from dataclasses import asdict
+import json
 from functools import partial
 from typing import Any
 
@@ -109,7 +109,7 @@ def evaluate(run: Run, evaluation: Evaluation, report: Report) -> None:
         if pk not in parts
     ]
     result.corrected = [labels[pk].name for pk in parts if labels[pk].is_corrected]
-    evaluation.result = asdict(result)
+    evaluation.result = json.loads(json.dumps(result, default=vars))  # asdict takes far longer.
     with run.publishing():
         evaluation.save(update_fields=["result"])
 
