@@ -21,6 +21,8 @@ from coverslip_inference.tiling.grid import (
 # A lesion where four coarse tiles meet shows each a quarter of itself, so little must suffice.
 SUSPICIOUS = 0.15
 ALWAYS_REFINED = 16  # the highest tiles of each class, however low
+# Skipped tiles moved scores of validation slides by up to half of this.
+CLOSE_CALL = 0.06
 COARSE_SHARE_OF_WORK = 0.7
 
 

@@ -15,7 +15,7 @@ from coverslip_inference.dcis.features import FeatureStore
 from coverslip_inference.dcis.network import DcisNetwork, Scorer
 from coverslip_inference.dcis.paper_network import RnnNetwork, TileFeatures, TileNetwork
 from coverslip_inference.dcis.recipes import NO_ENCODER, RNN_RECIPE
-from coverslip_inference.dcis.scoring import score_tiles, unscored
+from coverslip_inference.dcis.scoring import CLOSE_CALL, score_tiles, unscored
 from coverslip_inference.learning.device import best_device
 from coverslip_inference.learning.runners import Runner, runner_for
 from coverslip_inference.runs.models import Layer
@@ -77,15 +77,22 @@ class Predictor(BasePredictor):
         return scores, TileMap(grid, tiles)
 
     def _by_attention(self, example: Example, watch: Watcher) -> Scored:
-        scorer, logits = self._scorer, self._scorer.unscored(example)
-        highest = scorer.scan(
-            example,
-            logits,
-            is_full=self.model.settings["scan"] == "full",
-            on_progress=lambda share: watch(0.95 * share, lambda: scorer.tile_scores(logits)),
+        model, scorer, logits = self.model, self._scorer, self._scorer.unscored(example)
+
+        def scan(start: float, end: float, *, is_full: bool) -> dict[str, float]:
+            def progress(share: float) -> None:
+                watch(start + (end - start) * share, lambda: scorer.tile_scores(logits))
+
+            highest = scorer.scan(example, logits, is_full=is_full, on_progress=progress)
+            return model.classes.named(scorer.slide_scores(example, highest).tolist())
+
+        scores = scan(0, 0.8, is_full=model.settings["scan"] == "full")
+        is_close = any(
+            abs(scores[name] - cut) < CLOSE_CALL for name, cut in model.thresholds.items()
         )
-        scores = scorer.slide_scores(example, highest).tolist()
-        return self.model.classes.named(scores), scorer.tile_scores(logits)
+        if is_close and np.isnan(logits[example.tiles]).any():
+            scores = scan(0.8, 0.95, is_full=True)
+        return scores, scorer.tile_scores(logits)
 
     @torch.inference_mode()
     def _by_gru(self, example: Example, tiles: Scores, watch: Watcher) -> Scored:
