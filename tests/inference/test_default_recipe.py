@@ -23,6 +23,7 @@ from coverslip_inference.dcis.paper_network import TileNetwork
 from coverslip_inference.learning.encoders import Architecture
 from coverslip_inference.learning.runners import Compiled, Eager
 from coverslip_inference.runs.models import TrainedModel
+from coverslip_inference.runs.prediction import predictor_for
 from coverslip_inference.tiling.grid import TileGrid
 from coverslip_inference.tumours import layers
 from coverslip_inference.tumours.prediction import Predictor
@@ -321,3 +322,20 @@ def test_one_bad_slide_fails_alone(lab, cohort):
     ]
     layer = layer_of(lab, model, glass)
     assert (layer["status"], layer["call"], layer["scores"]) == ("no_tissue", None, {})
+
+
+def test_only_a_close_call_gets_the_full_grid(lab, cohort, monkeypatch):
+    monkeypatch.setattr("coverslip_inference.dcis.scoring.SUSPICIOUS", 2)
+    monkeypatch.setattr("coverslip_inference.dcis.scoring.ALWAYS_REFINED", 1)
+    model, reader = trained(lab, "m", "dcis"), SlideReader(cohort[0].file)
+    predictor, mpp = predictor_for(model), 2 * 900 / reader.width
+
+    def scan(thresholds):
+        model.card["thresholds"] = thresholds
+        scores, tiles = predictor.predict(reader, mpp, lambda *_: None)
+        return scores, np.isfinite(tiles.scores).sum()
+
+    scores, coarse = scan({"DCIS": 2})
+    close = scan({"DCIS": scores["DCIS"] + 0.01})
+    model.settings["scan"] = "full"
+    assert close[1] == scan({"DCIS": 2})[1] > coarse
