@@ -268,7 +268,8 @@ def two_spots(lab, cohort, monkeypatch):
     model = trained(lab)
     monkeypatch.setattr(Predictor, "network", DarknessNetwork())
     pixels = np.full((1500, 2000, 3), PINK, np.uint8)
-    pixels[300:700, 200:700] = pixels[1100:1145, 1500:1545] = (70, 20, 90)
+    pixels[300:700, 200:700] = pixels[1100:1145, 1500:1545] = (70, 10, 90)
+    pixels[np.arange(1500) % 32 < 16, :, 1] += 25  # Evenly dark, it would be ink.
     return model, lab.add_file(write_svs(lab.folder / "spots.svs", pixels, mpp=1))
 
 

@@ -96,7 +96,7 @@ def test_labels_are_points_boxes_and_the_consensus_of_closed_studies_only(lab):
     def labels():
         (entry,) = drafted(lab).entries
         assert shapely.from_geojson(entry.complete).equals(shapely.box(0, 0, 800, 200))
-        return [(f.x, f.is_mitosis, f.level_1, f.level_2) for f in entry.figures]
+        return sorted((f.x, f.is_mitosis, f.level_1, f.level_2) for f in entry.figures)
 
     marks = [(x, x < 500, None, None) for x in (100, 200, 300, 400, 500)]
     assert labels() == marks

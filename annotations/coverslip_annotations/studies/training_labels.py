@@ -32,8 +32,7 @@ def agreed_figures(
 ) -> list[AgreedFigure]:
     """Where two studies read the same figure, the last to close with two votes on it decides."""
     studies = project_for(user, project_id, Role.VIEWER).studies.filter(state=Study.State.CLOSED)
-    figures: dict[tuple[int, float, float], AgreedFigure] = {}
-    on_slide = {"slide": only_slide} if only_slide else {}
+    figures, on_slide = {}, {"slide": only_slide} if only_slide else {}
     for study in studies.order_by("closed_at"):
         if study.design["source"] == "slides" or not study.items.filter(**on_slide).exists():
             continue
@@ -46,7 +45,6 @@ def agreed_figures(
         for number, slide, x, y, case, split, slide_case, slide_split in items.values_list(*fields):
             if (slide, x, y) in figures and votes[number] < 2 and not agreed[number].is_adjudicated:
                 continue
-            figures.pop((slide, x, y), None)  # They stay in the order of closing.
             # A slide's own labels are the current ones; an imported crop has only its item's.
             said = Counter(filter(None, outcome.answers_to(number).values()))
             figures[slide, x, y] = AgreedFigure(

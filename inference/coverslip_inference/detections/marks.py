@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import shapely
+from django.utils import timezone
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
@@ -13,6 +14,7 @@ from coverslip.accounts.models import User
 from coverslip.slides.models import Slide
 from coverslip_annotations.agreement.tree import CANNOT_TELL, fold_answer, unsure_of
 from coverslip_annotations.regions.models import Label, Shape
+from coverslip_annotations.studies.models import Study
 from coverslip_annotations.studies.training_labels import AgreedFigure, agreed_figures
 from coverslip_inference.metrics.detection import MATCH_MICRONS
 from coverslip_inference.mitosis.labels import (
@@ -88,7 +90,9 @@ def marked_slides(user: User, project_id: int, only: Slide | None = None) -> dic
     found = {pk: _from_shapes(slides[pk], own) for pk, own in by_slide.items() if pk in slides}
 
     agreed = defaultdict(list)
-    for figure in agreed_figures(user, project_id, only.pk if only else None):
+    closed_at = dict(Study.objects.filter(project_id=project_id).values_list("pk", "closed_at"))
+    consensus = agreed_figures(user, project_id, only.pk if only else None)
+    for figure in sorted(consensus, key=lambda each: closed_at.get(each.study) or timezone.now()):
         agreed[figure.slide].append(figure)
     for pk, figures in agreed.items():
         marked = found.setdefault(pk, _from_shapes(slides[pk], ()))

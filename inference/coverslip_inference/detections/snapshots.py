@@ -28,7 +28,8 @@ from coverslip_inference.runs.models import HardExample
 
 NO_COMPLETE_AREA = (
     "No {} slide has a mitosis in a completely labelled area, and background is taken from nowhere "
-    "else. Draw such an area with the label mitosis (key C), or import the marks as complete."
+    "else. Draw such an area with the label mitosis (key C), or import the marks as complete "
+    "(--complete on the command line)."
 )
 
 
