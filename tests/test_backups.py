@@ -53,12 +53,14 @@ def backed_up(tmp_path_factory):
     server.json("slides", "add", outside, "--project", "Released", "--in-place")
     api, is_done = server.admin(), threading.Event()
 
+    point = {"type": "Feature", "geometry": {"type": "Point", "coordinates": [5, 5]}}
+
     def keep_marking():
-        point = {"type": "Feature", "geometry": {"type": "Point", "coordinates": [5, 5]}}
         while not is_done.wait(0.01):
             api.post("slides/1/annotations/", point)
 
     with server:
+        api.post("slides/1/annotations/", point)  # A server's first write can outlast a backup.
         (marking := threading.Thread(target=keep_marking)).start()
         manifest = server.json("backup", folder / "busy.tar")
         is_done.set()
