@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from django.db.models import QuerySet
-
 from coverslip.accounts.models import User
 from coverslip.api import at_most, within
 from coverslip.errors import BadInput
@@ -47,10 +45,6 @@ def _draft(layer: DetectionLayer, threshold: float | None = None) -> MitoticCoun
     )
 
 
-def _countable_layers() -> QuerySet[DetectionLayer]:
-    return layers.current_layers().exclude(scope=DetectionLayer.Scope.MARKS)
-
-
 def placed_count(slide: Slide) -> MitoticCount | None:
     return slide.mitotic_counts.filter(mpp=slide.mpp or 0).order_by("pk").last()
 
@@ -59,7 +53,7 @@ def _latest(slide: Slide, marked: Marked | None, layer_id: int | None) -> Counti
     """What a pathologist placed last, on whatever layer; else the layer's hot spot."""
     if stored := placed_count(slide):
         return Counting(stored, marked)
-    offered = _countable_layers().filter(slide=slide)
+    offered = layers.searched_layers().filter(slide=slide)
     if not (layer := (offered.filter(pk=layer_id) if layer_id else offered).first()):
         return None
     automatic = Counting(_draft(layer), marked)
@@ -75,7 +69,7 @@ def count_of(user: User, slide_id: int, layer_id: int | None) -> CountResult | N
 
 def place_count(user: User, slide_id: int, choice: CountChoice) -> CountResult:
     slide = slide_for(user, slide_id, Role.ANNOTATOR)
-    if not (layer := _countable_layers().filter(slide=slide, pk=choice.layer).first()):
+    if not (layer := layers.searched_layers().filter(slide=slide, pk=choice.layer).first()):
         raise BadInput("The slide has no such layer of detections.")
     stored = _draft(layer, choice.threshold)
     stored.user, stored.is_called_invasive = user, choice.is_called_invasive

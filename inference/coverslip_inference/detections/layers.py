@@ -39,6 +39,11 @@ def current_layers() -> QuerySet[DetectionLayer]:
     return rows.filter(slide__binned_at=None).select_related("model", "slide").order_by("-pk")
 
 
+def searched_layers() -> QuerySet[DetectionLayer]:
+    """Without those that only give subtypes to people's marks."""
+    return current_layers().exclude(scope=DetectionLayer.Scope.MARKS)
+
+
 def threshold_of(model: TrainedModel) -> float:
     """A model that only gives subtypes has none."""
     return model.thresholds.get(MITOSIS, 0)

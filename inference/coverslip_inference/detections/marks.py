@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import shapely
-from django.utils import timezone
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
@@ -90,9 +89,10 @@ def marked_slides(user: User, project_id: int, only: Slide | None = None) -> dic
     found = {pk: _from_shapes(slides[pk], own) for pk, own in by_slide.items() if pk in slides}
 
     agreed = defaultdict(list)
-    closed_at = dict(Study.objects.filter(project_id=project_id).values_list("pk", "closed_at"))
     consensus = agreed_figures(user, project_id, only.pk if only else None)
-    for figure in sorted(consensus, key=lambda each: closed_at.get(each.study) or timezone.now()):
+    studies = Study.objects.filter(project_id=project_id).order_by("closed_at")
+    closing = list(studies.values_list("pk", flat=True))
+    for figure in sorted(consensus, key=lambda each: closing.index(each.study)):
         agreed[figure.slide].append(figure)
     for pk, figures in agreed.items():
         marked = found.setdefault(pk, _from_shapes(slides[pk], ()))
@@ -102,9 +102,14 @@ def marked_slides(user: User, project_id: int, only: Slide | None = None) -> dic
     return {pk: each for pk, each in sorted(found.items()) if each.figures or each.complete}
 
 
+def reach_on(slide: Slide) -> float:
+    """Two places within so many pixels are one figure."""
+    return MATCH_MICRONS / (slide.mpp or 1)
+
+
 def _on_one_place(figures: Sequence[Figure], slide: Slide) -> list[tuple[int, int]]:
     """Pairs of indices, each with the earlier first."""
-    return sorted(KDTree(places_of(figures)).query_pairs(MATCH_MICRONS / (slide.mpp or 1)))
+    return sorted(KDTree(places_of(figures)).query_pairs(reach_on(slide)))
 
 
 def _reconciled(marks: Sequence[Figure]) -> Figure:

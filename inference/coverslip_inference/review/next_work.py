@@ -13,7 +13,6 @@ from coverslip.accounts.models import User
 from coverslip.slides.models import Split
 from coverslip_inference.detections import layers
 from coverslip_inference.detections.marks import marked_slides
-from coverslip_inference.detections.models import DetectionLayer
 from coverslip_inference.metrics.detection import MATCH_MICRONS
 from coverslip_inference.mitosis.labels import MITOSIS, places_of
 from coverslip_inference.mitosis.point_index import count_from
@@ -63,7 +62,7 @@ def _slides(model: TrainedModel) -> list[Unsure]:
 
 
 def _figures(user: User, model: TrainedModel) -> list[Unsure]:
-    rows = layers.current_layers().filter(model=model).exclude(scope=DetectionLayer.Scope.MARKS)
+    rows = layers.searched_layers().filter(model=model)
     latest = {
         each.slide_id: each for each in rows.exclude(slide__split__in=NEVER_OFFERED).reverse()
     }

@@ -23,8 +23,7 @@ from coverslip.tables import fold
 from coverslip_annotations.regions import editing
 from coverslip_annotations.regions.models import Shape
 from coverslip_annotations.studies.models import Item as StudyItem
-from coverslip_inference.detections.marks import label_meanings, marked_slides, name_of
-from coverslip_inference.metrics.detection import MATCH_MICRONS
+from coverslip_inference.detections.marks import label_meanings, marked_slides, name_of, reach_on
 from coverslip_inference.mitosis.labels import KINDS, LOOK_ALIKE, MITOSIS, Figure
 from coverslip_inference.review import queues
 from coverslip_inference.review.items import ERRORS, NOTHING, SECOND_DETECTION, Item
@@ -257,7 +256,7 @@ def _figure_at(user: User, slide: Slide, place: shapely.Point, reach: float) -> 
 def _marks_of(slide: Slide, figure: Figure) -> list[tuple[editing.ShapeChange, BaseGeometry]]:
     """Several people may have marked it."""
     shapes = Shape.objects.live().filter(slide=slide, label_id__in=label_meanings(slide.project_id))
-    place, reach, marks = shapely.Point(figure.x, figure.y), MATCH_MICRONS / (slide.mpp or 1), []
+    place, reach, marks = shapely.Point(figure.x, figure.y), reach_on(slide), []
     for shape in shapes.filter(kind__in=[Shape.Kind.POINT, Shape.Kind.AREA]):
         own = shapely.from_geojson(shape.geometry)
         if shapely.get_num_geometries(own) == 1 and place.distance(own.envelope.centroid) <= reach:
@@ -271,7 +270,7 @@ def _correct_mark(user: User, verdict: Verdict, item: Item, label: str) -> None:
     """As an edit like any other, so the mark keeps its history. No figure gets a second mark."""
     slide, place = verdict.slide, shapely.Point(item.middle)
     is_detection = item.outcome == "false-positive"  # The others lie on their marks.
-    figure = _figure_at(user, slide, place, MATCH_MICRONS / (slide.mpp or 1) if is_detection else 1)
+    figure = _figure_at(user, slide, place, reach_on(slide) if is_detection else 1)
     if figure is None and item.reference != NOTHING:
         raise Conflict("The mark has been moved or deleted since this was proposed.")
     if figure and name_of(figure) == label:
