@@ -1,35 +1,19 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import httpx
 
+from devtools.services import chosen_settings
+from devtools.waiting import eventually, free_port
+
 COMMAND = [sys.executable, "-m", "coverslip"]
 PASSWORD = "correct horse battery"
-
-Value = TypeVar("Value")
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
-def eventually(get: Callable[[], Value | None], seconds: float = 60) -> Value:
-    """The first true value that `get` gives."""
-    deadline = time.monotonic() + seconds
-    while not (value := get()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"Still {value!r} after {seconds} s")
-        time.sleep(0.05)
-    return value
 
 
 class Api:
@@ -75,10 +59,16 @@ class Server:
         self.data, self.options, self.port = data, options, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = data.with_name(f"{data.name}.log")
-        self.environment = os.environ | {"COVERSLIP_SIGN_IN_RATE": "1000/s"} | settings
-        self.environment["COVERSLIP_DATA"] = str(data)
-        for name in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "CELERY_BROKER_URL"):
-            self.environment.pop(name, None)
+        self.environment = (
+            os.environ
+            | chosen_settings(data)
+            | {
+                "COVERSLIP_DATA": str(data),
+                "COVERSLIP_SIGN_IN_RATE": "1000/s",
+                **settings,
+            }
+        )
+        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
 
     def start(self) -> Self:
         with self.log.open("w") as log:

@@ -13,7 +13,8 @@ import pytest
 from PIL import Image
 
 from coverslip.synthetic.svs import write_svs
-from devtools.server import Api, Server, eventually
+from devtools.server import Api, Server
+from devtools.waiting import eventually
 from tests.conftest import cached_tissue
 
 ROOT = Path(__file__).parents[1]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from devtools.server import eventually, free_port
+from devtools.waiting import eventually, free_port
 
 FOLDER = Path(__file__).parent
 

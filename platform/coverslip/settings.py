@@ -1,4 +1,4 @@
-"""Every setting comes from the environment; docs/settings.md lists them."""
+"""Every setting comes from the environment; docs/running.md lists them."""
 
 import os
 import secrets
@@ -96,22 +96,6 @@ if os.environ.get("DATABASE_URL"):
     DATABASES["default"] = dj_database_url.config(conn_max_age=600, conn_health_checks=True)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 BROKER_URL = os.environ.get("CELERY_BROKER_URL") or f"sqla+sqlite:///{DATA_DIR}/broker.sqlite3"
-
-# Named by path, so that the web process never imports torch.
-JOB_HANDLERS = {
-    "ingest": "coverslip.slides.ingest_jobs.ingest_job",
-    "prepare": "coverslip.slides.preparation.prepare_job",
-    "import": "coverslip_annotations.regions.importing.import_job",
-    "train": "coverslip_inference.runs.tasks.train_job",
-    "predict": "coverslip_inference.runs.tasks.predict_job",
-    "import-model": "coverslip_inference.runs.tasks.check_import_job",
-    "detect": "coverslip_inference.detections.tasks.detect_job",
-    "import-predictions": "coverslip_inference.review.importing.import_job",
-    "learn-again": "coverslip_inference.review.tasks.learn_again_job",
-    "read-study": "coverslip_inference.review.tasks.read_study_job",
-    "evaluate": "coverslip_inference.review.tasks.evaluate_job",
-    "demo": "coverslip_inference.demo.filling.demo_job",
-}
 
 AUTH_USER_MODEL = "accounts.User"
 AUTH_PASSWORD_VALIDATORS = [

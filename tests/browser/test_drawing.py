@@ -3,7 +3,7 @@ import shapely
 from playwright.sync_api import expect
 from shapely import LineString, Point, Polygon, box
 
-from devtools.server import eventually
+from devtools.waiting import eventually
 from tests.annotations.shapes import geometry_of, label_of, own
 from tests.browser.easel import SMALL, Easel, corners
 

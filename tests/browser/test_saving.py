@@ -1,7 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from devtools.server import PASSWORD, Server, eventually
+from devtools.server import PASSWORD, Server
+from devtools.waiting import eventually
 from tests.annotations.shapes import own, square
 from tests.browser.conftest import Team
 from tests.browser.easel import SMALL, Easel, corners

@@ -4,7 +4,7 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from devtools.server import eventually
+from devtools.waiting import eventually
 from tests.platform.slide_files import spotted, write_mirax, write_picture
 
 CHUNK_BYTES = 32 * 2**20

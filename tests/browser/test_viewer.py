@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from coverslip.synthetic.svs import write_svs
 from coverslip.synthetic.tissue import draw_tissue
 from devtools.browser import SHARP_SLIDE, stroke
-from devtools.server import eventually
+from devtools.waiting import eventually
 from tests.platform.slide_files import (
     PINK,
     decoded,

@@ -34,9 +34,9 @@ def lose_worker():
 
 
 @pytest.fixture
-def submit(lab, settings, monkeypatch):
+def submit(lab, monkeypatch):
     calls.clear()
-    settings.JOB_HANDLERS = {"test": "handler"}
+    monkeypatch.setitem(running.HANDLERS, "test", "handler")
     monkeypatch.setattr(running, "import_string", lambda name: handler)
 
     def submit_one(does):

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.conf import settings
 from django.db import DatabaseError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from coverslip.errors import Refusal
+from coverslip.jobs.handlers import HANDLERS
 from coverslip.jobs.models import HEARTBEAT_SECONDS, Job
 
 REPORT_INTERVAL_SECONDS = 0.3
@@ -86,7 +86,7 @@ def perform(job: Job, watcher: Report | None = None) -> None:
     run = Run(job, watcher)
     try:
         with _heartbeat(run):
-            result = import_string(settings.JOB_HANDLERS[job.kind])(run, **job.arguments)
+            result = import_string(HANDLERS[job.kind])(run, **job.arguments)
         outcome = {"state": Job.State.DONE, "progress": 1, "message": "", "result": result}
     except ClaimLost:
         return
