@@ -1,5 +1,6 @@
 """What all REST views share. Bodies are dataclasses, which also give the schema."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import MISSING, asdict, is_dataclass
 from functools import cache
@@ -18,6 +19,7 @@ from rest_framework_dataclasses.serializers import DataclassSerializer
 
 from coverslip.accounts.models import User
 from coverslip.errors import Refusal, TooLarge
+from coverslip.outages import outage
 
 Shape = TypeVar("Shape")
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -134,6 +136,9 @@ def within(low: float, high: float) -> dict[str, Any]:
 
 def one_line_errors(error: Exception, context: dict[str, Any]) -> Response | None:
     """Every error is {"detail": "one line"}."""
+    if refusal := outage(error):
+        logging.getLogger(__name__).error("%s (%s)", refusal, str(error).strip())
+        error = refusal
     if isinstance(error, Refusal):
         return Response({"detail": str(error)}, status=error.status)
     if isinstance(error, RecursionError):

@@ -27,3 +27,11 @@ class TooLarge(Refusal):
 
 class UnreadableSlide(Refusal):
     status = 422
+
+
+class Unavailable(Refusal):
+    status = 503
+
+
+class DiskFull(Refusal):
+    status = 507
