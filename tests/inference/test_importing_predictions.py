@@ -4,7 +4,8 @@ import pytest
 import shapely
 
 from coverslip_inference.detections.layers import StoredLayer
-from tests.inference.modelling import feature, import_predictions, plain_slide
+from coverslip_inference.runs.models import TrainedModel
+from tests.inference.modelling import feature, import_predictions, plain_slide, upload
 
 TILES = (
     "minx,miny,width,height,prob_Other,prob_Tumor\n50,20,100,100,0.9,0.1\n150,120,100,100,0.2,0.8"
@@ -146,9 +147,12 @@ def test_a_sole_label_is_taken_as_mitosis_and_a_small_overshoot_as_the_edge(lab,
     ],
 )
 def test_a_wrong_file_fails_with_the_cause_and_shows_nothing(lab, slide, files, cause):
-    model, job = import_predictions(lab, files)
-    assert (job.state, model.card) == ("failed", None)
+    body = {"name": "theirs", "files": [upload(*each) for each in files.items()]}
+    started = lab.owner.ok("POST", f"{lab.url}/predictions/", body, format="multipart")
+    folder = TrainedModel.objects.get().folder
+    job = lab.finish(started["job"])
+    assert job.state == "failed"
     assert cause in job.message
     assert layers(lab, slide) == layers(lab, slide, "detection-layers")["layers"] == []
-    assert not model.layers.exists()
-    assert not model.detection_layers.exists()
+    assert lab.owner.ok("GET", f"{lab.url}/models/") == []
+    assert not folder.exists()

@@ -90,7 +90,7 @@ def import_job(run: Run, *, threshold: float, renamed: dict[str, str]) -> dict[s
     try:
         work.take(sorted(model.folder.glob("files/*/*")))
     except Refusal:
-        _clear(run, model)
+        _discard(run, model)
         raise
     with run.publishing():
         model.save(update_fields=["recipe", "card"])
@@ -106,6 +106,15 @@ def _clear(run: Run, model: TrainedModel) -> None:
     for folder in model.folder.glob("*/"):
         if folder.name != "files":
             shutil.rmtree(folder)
+
+
+def _discard(run: Run, model: TrainedModel) -> None:
+    """The job keeps the cause."""
+    with run.publishing():
+        snapshot = model.snapshot
+        model.delete()
+        snapshot.delete()
+    shutil.rmtree(model.folder, ignore_errors=True)
 
 
 def imported_card(classes: list[str], thresholds: dict[str, float]) -> dict[str, Any]:

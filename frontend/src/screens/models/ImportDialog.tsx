@@ -1,10 +1,29 @@
 import { FileInput, Group, NumberInput, Text, TextInput } from "@mantine/core";
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import { useNavigate } from "react-router";
 import { postForm } from "../../api/client";
+import { isUnfinished } from "../../api/queries";
 import { FormDialog } from "../../shell/FormDialog";
+import { JobProgress, useJob } from "../../shell/JobProgress";
 import { useProject } from "../projects/roles";
 import type { Model } from "./recipes";
+
+/** `ended` settles as the job does, unless the dialog has been closed by then. */
+function useAwaitedJob() {
+  const [awaited, setAwaited] = useState<{
+    id: number;
+    resolve(): void;
+    reject(error: Error): void;
+  }>();
+  const job = useJob(awaited?.id ?? null);
+  useEffect(() => {
+    if (job?.state === "done") awaited?.resolve();
+    else if (job && !isUnfinished(job)) awaited?.reject(new Error(job.message));
+  }, [job, awaited]);
+  const ended = (id: number) =>
+    new Promise<void>((resolve, reject) => setAwaited({ id, resolve, reject }));
+  return { running: job && isUnfinished(job) ? job : undefined, ended };
+}
 
 /** A model that Coverslip exported, or what someone else's model predicted. */
 export function ImportDialog({ onClose }: { onClose(): void }) {
@@ -15,17 +34,21 @@ export function ImportDialog({ onClose }: { onClose(): void }) {
   const isPredictions =
     files.length > 0 && !(files.length === 1 && files[0]!.name.endsWith(".coverslip"));
   const url = `/api/projects/${project.id}`;
+  const { running, ended } = useAwaitedJob();
+  const submit = async () => {
+    const model = await (isPredictions
+      ? postForm<Model>(`${url}/predictions/`, { files, ...form })
+      : postForm<Model>(`${url}/models/import/`, { file: files[0], name: form.name }));
+    await ended(model.job.id);
+    return model;
+  };
   return (
     <FormDialog
       title="Import a model or its predictions"
       size="lg"
       submitLabel="Import"
       isBlocked={!files.length}
-      submit={() =>
-        isPredictions
-          ? postForm<Model>(`${url}/predictions/`, { files, ...form })
-          : postForm<Model>(`${url}/models/import/`, { file: files[0], name: form.name })
-      }
+      submit={submit}
       onDone={(model) => navigate(`/projects/${project.id}/models/${model.id}`)}
       onClose={onClose}
     >
@@ -66,6 +89,7 @@ export function ImportDialog({ onClose }: { onClose(): void }) {
           />
         </Group>
       )}
+      <JobProgress job={running} />
     </FormDialog>
   );
 }
