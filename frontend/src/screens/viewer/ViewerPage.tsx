@@ -1,4 +1,4 @@
-import { Flex, Modal, Tabs, Text } from "@mantine/core";
+import { Flex, Modal, Stack, Tabs, Text } from "@mantine/core";
 import {
   IconCamera,
   IconChevronLeft,
@@ -26,6 +26,7 @@ import { Gallery } from "../mitoses/Gallery";
 import { MitosesPanel } from "../mitoses/MitosesPanel";
 import { useMitoses } from "../mitoses/useMitoses";
 import { hasRole } from "../projects/roles";
+import { AnnotationFiles } from "../work/AnnotationFiles";
 import { startOf, tileOf, useViewInAddress } from "./address";
 import { Beside } from "./Beside";
 import { drawingBindings, viewBindings } from "./bindings";
@@ -166,7 +167,9 @@ function Viewer({ slide }: { slide: Api["SlideDetail"] }) {
         />
       </TopBar>
       <Flex component="main" flex={1} mih={0}>
-        <Toolbar tools={tools} drawing={drawing} choices={choices} onChange={choose} />
+        {!slide.problem && (
+          <Toolbar tools={tools} drawing={drawing} choices={choices} onChange={choose} />
+        )}
         <SlidePane slide={slide} start={startOf(params)} layer={layer} onView={setView}>
           <ToolOptions labels={labels} choices={choices} onChange={choose} />
           {mitoses.gallery && <Gallery slide={slide} gallery={mitoses.gallery} />}
@@ -199,6 +202,15 @@ function Viewer({ slide }: { slide: Api["SlideDetail"] }) {
               <Tabs.Panel value={panel} p="sm" key={slide.id}>
                 {panel === "shapes" && drawing && (
                   <ShapesPanel editor={drawing.editor} project={project} labels={labels} />
+                )}
+                {panel === "shapes" && slide.problem && (
+                  <Stack gap="sm" align="flex-start">
+                    <Text size="sm">
+                      Its outlines and marks are kept, and show again once the file is back. You can
+                      export them now.
+                    </Text>
+                    <AnnotationFiles project={project} slideId={slide.id} />
+                  </Stack>
                 )}
                 {panel === "model" && (
                   <ModelPanel
