@@ -98,8 +98,6 @@ def test_detections_are_decided_by_key_counted_and_sent_to_a_study(team):
 
     page.keyboard.press("Escape")
     page.keyboard.press("y")
-    for _ in range(9):
-        page.keyboard.press("ArrowRight")
     expect(page.get_by_role("region", name="Gallery")).to_contain_text(
         "10 of 11 · the model says atypical"
     )

@@ -4,6 +4,8 @@ import io
 import numpy as np
 import pytest
 import shapely
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
@@ -212,11 +214,34 @@ def test_the_examined_area_ends_at_the_images_edge(lab):
 
 def test_two_studies_of_one_figure_count_once_and_the_later_decides(lab):
     slide = plain_slide(lab, "a.svs", (600, 600), 0.5)
-    detection_layer(lab, slide, [(100, 100, 0.9)])
+    layer = detection_layer(lab, slide, [(100, 100, 0.9)])
     readers = [lab.member("reader") for _ in range(2)]
     for x, answer in ((100, "atypical"), (101, "metaphase")):
         figure = {"slide": slide.pk, "x": x, "y": 100}
         Run(lab, readers, name=answer, detections=[figure]).finish([answer], [answer])
     assert count_of(lab, slide)["confirmed"]["by_kind"] == {"metaphase": 1}
-    studied = lab.owner.ok("GET", f"slides/{slide.pk}/studied-figures/")
-    assert studied == [{"x": 101, "y": 100, "agreed": "metaphase"}]
+    assert lab.owner.ok("GET", f"detection-layers/{layer.pk}/decisions/") == [
+        {"rank": 0, "meaning": "metaphase", "is_studied": True, "shapes": []}
+    ]
+
+
+def test_the_gallery_is_told_of_the_marks_that_the_count_counts(lab):
+    slide = plain_slide(lab, "a.svs", (1000, 400), 0.5)
+    layer = detection_layer(lab, slide, [(x, 200, 1 - x / 2000) for x in (100, 300, 500, 700, 900)])
+    url = f"detection-layers/{layer.pk}/decisions/"
+    assert lab.owner.ok("GET", url) == []
+    outline(lab, slide, shapely.box(39, 139, 161, 261), "normal")  # 61 µm
+    outline(lab, slide, shapely.box(240, 140, 360, 260), "normal")
+    outline(lab, slide, shapely.box(490, 190, 510, 210), "uncertain")
+    mark(lab, slide, "atypical", (715, 200), (716, 200), (916, 200))
+    decided = [(d["rank"], d["meaning"], len(d["shapes"])) for d in lab.owner.ok("GET", url)]
+    assert decided == [(1, "normal", 1), (3, "atypical", 2)]
+
+
+def test_a_count_reads_the_outlines_once(lab):
+    slide = plain_slide(lab, "a.svs", (600, 600), 0.5)
+    detection_layer(lab, slide, [(100, 100, 0.9)])
+    outline(lab, slide, shapely.box(0, 0, 300, 300), "IDC")
+    with CaptureQueriesContext(connection) as queries:
+        assert count_of(lab, slide)["is_in_invasive_outlines"]
+    assert sum("\"kind\" = 'area'" in query["sql"] for query in queries) == 1

@@ -412,6 +412,17 @@ def test_verified_corrections_of_figures_are_edits_with_a_history(lab, frame):
     )
 
 
+@pytest.mark.parametrize("label", ["normal", "uncertain"])
+def test_a_correction_spares_a_large_outline_around_the_figure(lab, frame, label):
+    slide, model = frame
+    evaluation = evaluated(lab, model, split="pool")
+    outline(lab, slide, shapely.box(130, 30, 270, 170), label)
+    say(lab.owner, evaluation, queue(lab, evaluation, "wrong-class")[0]["key"], "reference-wrong")
+    lab.owner.ok("POST", f"corrections/{Correction.objects.get().pk}/", {"is_right": True})
+    assert slide.shapes.get(label__name="ring").kind == "point"
+    assert slide.shapes.get(kind="area").label.name == label
+
+
 def test_false_positives_say_what_is_marked_there_and_corrections_add_no_second_mark(lab):
     slide = plain_slide(lab, "frame.svs", (600, 400), 0.5, split="pool")
     outline(lab, slide, shapely.box(0, 0, 600, 400), "mitosis", complete_area=True)

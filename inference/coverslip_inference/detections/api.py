@@ -1,6 +1,7 @@
 import io
 from dataclasses import dataclass, field
 from datetime import datetime
+from uuid import UUID
 
 import numpy as np
 from django.http import FileResponse
@@ -18,7 +19,7 @@ from coverslip.spreadsheets import write_csv
 from coverslip_annotations.regions.models import Label
 from coverslip_annotations.studies.design import Detection
 from coverslip_inference.detections import counts, layers, operations, tally
-from coverslip_inference.detections.marks import label_meanings, marked_slides, name_of
+from coverslip_inference.detections.marks import label_meanings, marked_slide, name_of, reach_on
 from coverslip_inference.detections.models import DetectionLayer
 from coverslip_inference.mitosis.labels import KINDS, kinds_of
 from coverslip_inference.runs.cards import Past
@@ -52,12 +53,13 @@ class DetectionLayers:
 
 
 @dataclass
-class StudiedFigure:
-    """A closed study's consensus, which counts instead of any mark there. None is disputed."""
+class Decision:
+    """What people have said of a detection's figure. `shapes` are the marks that say it."""
 
-    x: float
-    y: float
-    agreed: str | None
+    rank: int
+    meaning: str
+    is_studied: bool
+    shapes: list[UUID]
 
 
 @dataclass
@@ -118,16 +120,17 @@ class LayersView(View):
         return reply(DetectionLayers(summaries, by_name, bool(counts.placed_count(slide))))
 
 
-class StudiedView(View):
-    @schema(returns=list[StudiedFigure])
-    def get(self, request: Request, slide_id: int) -> Response:
-        slide = slide_for(self.user, slide_id)
-        return reply(
+class DecisionsView(View):
+    @schema(returns=list[Decision])
+    def get(self, request: Request, detection_layer_id: int) -> Response:
+        """The detections that lie on a mark or on a closed study's figure, by rank."""
+        layer = layers.layer_for(self.user, detection_layer_id)
+        marked = marked_slide(self.user, layer.slide)
+        figures = marked.nearest(layers.StoredLayer(layer).rows[:, :2], reach_on(layer.slide))
+        return Response(
             [
-                StudiedFigure(each.x, each.y, None if each.is_mitosis is None else name_of(each))
-                for marked in marked_slides(self.user, slide.project_id, slide).values()
-                for each in marked.figures
-                if each.votes
+                vars(Decision(rank, name_of(figure), bool(figure.votes), marked.shapes_of(figure)))
+                for rank, figure in figures.items()
             ]
         )
 
@@ -214,7 +217,7 @@ urlpatterns = [
     path("models/<int:model_id>/detect/", DetectView.as_view()),
     path("models/<int:model_id>/detections/", DetectionsView.as_view()),
     path("models/<int:model_id>/study/", StudyView.as_view()),
-    path("slides/<int:slide_id>/studied-figures/", StudiedView.as_view()),
+    path("detection-layers/<int:detection_layer_id>/decisions/", DecisionsView.as_view()),
     path("slides/<int:slide_id>/count/", CountView.as_view()),
     path("projects/<int:project_id>/counts.csv", CountsExportView.as_view()),
     path("projects/<int:project_id>/score-rule/", RuleView.as_view()),

@@ -11,7 +11,7 @@ from coverslip.projects.models import Role
 from coverslip.slides.access import slide_for
 from coverslip.slides.models import Slide
 from coverslip_inference.detections import layers
-from coverslip_inference.detections.marks import Marked, marked_slides
+from coverslip_inference.detections.marks import Marked, marked_slide, marked_slides
 from coverslip_inference.detections.models import DetectionLayer, MitoticCount, ScoreRule
 from coverslip_inference.detections.tally import Centre, Counting, CountResult, Rule
 from coverslip_inference.mitosis import counting
@@ -63,7 +63,7 @@ def _latest(slide: Slide, marked: Marked | None, layer_id: int | None) -> Counti
 
 def count_of(user: User, slide_id: int, layer_id: int | None) -> CountResult | None:
     slide = slide_for(user, slide_id)
-    latest = _latest(slide, marked_slides(user, slide.project_id, slide).get(slide.pk), layer_id)
+    latest = _latest(slide, marked_slide(user, slide), layer_id)
     return latest.result() if latest else None
 
 
@@ -73,7 +73,7 @@ def place_count(user: User, slide_id: int, choice: CountChoice) -> CountResult:
         raise BadInput("The slide has no such layer of detections.")
     stored = _draft(layer, choice.threshold)
     stored.user, stored.is_called_invasive = user, choice.is_called_invasive
-    marked = marked_slides(user, slide.project_id, slide).get(slide.pk)
+    marked = marked_slide(user, slide)
     placed, before = Counting(stored, marked), choice.centres and _latest(slide, marked, layer.pk)
     if (
         before

@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from uuid import UUID
 
+import numpy as np
 import shapely
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
@@ -72,6 +75,17 @@ class Marked:
     split: str
     figures: list[Figure] = field(default_factory=list)
     complete: BaseGeometry = field(default_factory=shapely.Polygon)
+    # By a figure's place, the shapes that mark it and nothing else: those that may be relabelled.
+    shapes: dict[tuple[float, float], list[UUID]] = field(default_factory=dict)
+
+    def nearest(self, places: NDArray[np.floating], reach: float) -> dict[int, Figure]:
+        """By the index of each place that has a figure within reach."""
+        tree = KDTree(places_of(self.figures))
+        gaps, found = np.array(tree.query(places, distance_upper_bound=reach + 1))
+        return {int(at): self.figures[int(found[at])] for at in np.flatnonzero(gaps <= reach)}
+
+    def shapes_of(self, figure: Figure) -> list[UUID]:
+        return self.shapes.get((figure.x, figure.y), [])
 
 
 def marked_slides(user: User, project_id: int, only: Slide | None = None) -> dict[int, Marked]:
@@ -82,10 +96,10 @@ def marked_slides(user: User, project_id: int, only: Slide | None = None) -> dic
     shapes = Shape.objects.live().filter(label_id__in=meanings)
     shapes = shapes.filter(slide=only) if only else shapes.filter(slide__project_id=project_id)
     by_slide = defaultdict(list)
-    for pk, kind, label, text in shapes.order_by("pk").values_list(
-        "slide", "kind", "label", "geometry"
+    for pk, uid, kind, label, text in shapes.order_by("pk").values_list(
+        "slide", "uid", "kind", "label", "geometry"
     ):
-        by_slide[pk].append((kind, meanings[label], shapely.from_geojson(text)))
+        by_slide[pk].append((uid, kind, meanings[label], shapely.from_geojson(text)))
     found = {pk: _from_shapes(slides[pk], own) for pk, own in by_slide.items() if pk in slides}
 
     agreed = defaultdict(list)
@@ -100,6 +114,10 @@ def marked_slides(user: User, project_id: int, only: Slide | None = None) -> dic
             marked.case, marked.split = figures[0].case.casefold() or marked.case, figures[0].split
         _add_consensus(marked, figures)
     return {pk: each for pk, each in sorted(found.items()) if each.figures or each.complete}
+
+
+def marked_slide(user: User, slide: Slide) -> Marked:
+    return marked_slides(user, slide.project_id, slide).get(slide.pk) or _from_shapes(slide, ())
 
 
 def reach_on(slide: Slide) -> float:
@@ -122,22 +140,27 @@ def _reconciled(marks: Sequence[Figure]) -> Figure:
     return replace(Figure(marks[0].x, marks[0].y, None), **agreed)
 
 
-def _from_shapes(slide: Slide, shapes: Iterable[tuple[str, str, BaseGeometry]]) -> Marked:
+def _from_shapes(slide: Slide, shapes: Iterable[tuple[UUID, str, str, BaseGeometry]]) -> Marked:
+    """The one rule for what a mark is."""
     marked, areas = Marked(slide, slide.case_key, slide.split), defaultdict(list)
-    for kind, meaning, geometry in shapes:
+    marks, own_shapes = [], []
+    for uid, kind, meaning, geometry in shapes:
         if kind == Shape.Kind.COMPLETE_AREA or (kind, meaning) == (Shape.Kind.AREA, CANNOT_TELL):
             areas[meaning].append(geometry)
         elif kind != Shape.Kind.LINE:
-            for left, top, right, bottom in shapely.bounds(shapely.get_parts(geometry)).tolist():
+            parts = shapely.bounds(shapely.get_parts(geometry)).tolist()
+            for left, top, right, bottom in parts:
                 # An outline of normal tissue is no normal mitosis.
                 if max(right - left, bottom - top) * (slide.mpp or 0) <= LARGEST_BOX_MICRONS:
-                    middle = (left + right) / 2, (top + bottom) / 2
-                    marked.figures.append(figure_meant(meaning, *middle))
-    groups = {number: [figure] for number, figure in enumerate(marked.figures)}
-    for first, second in _on_one_place(marked.figures, slide):
+                    marks.append(figure_meant(meaning, (left + right) / 2, (top + bottom) / 2))
+                    own_shapes.append([uid] if len(parts) == 1 else [])
+    groups = {number: [mark] for number, mark in enumerate(marks)}
+    for first, second in _on_one_place(marks, slide):
         if first in groups and second in groups:
             groups[first] += groups.pop(second)
+            own_shapes[first] += own_shapes[second]
     marked.figures = [_reconciled(group) for group in groups.values()]
+    marked.shapes = {(marks[first].x, marks[first].y): own_shapes[first] for first in groups}
     if areas:
         area = defaultdict(shapely.Polygon, {n: shapely.union_all(a) for n, a in areas.items()})
         # A file of subtypes says that all mitoses are marked without naming them so.

@@ -7,15 +7,15 @@ from functools import cached_property
 
 import numpy as np
 import shapely
-from django.db.models import Q, QuerySet
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from coverslip.api import Json, within
 from coverslip.errors import BadInput
+from coverslip.slides.models import Slide
 from coverslip.tables import fold
 from coverslip.words import count
-from coverslip_annotations.regions.models import Shape
+from coverslip_annotations.regions.models import Label, Shape
 from coverslip_inference.detections import layers
 from coverslip_inference.detections.marks import Marked, name_of
 from coverslip_inference.detections.models import DetectionLayer, MitoticCount, ScoreRule
@@ -33,7 +33,6 @@ from coverslip_inference.mitosis.point_index import count_from
 from coverslip_inference.tiling.grid import Mask
 
 INVASIVE_LABELS = {"idc", "ilc", "invasive", "invasive carcinoma", "microinvasion"}
-UNVERIFIED_BY_MODEL = Q(origin=Shape.Origin.MODEL, is_verified=False)
 CONFIRMED = -1
 MOST_LISTED = 1000
 LEFT_OUT_LABELS = {"necrosis", "dcis"}
@@ -116,9 +115,29 @@ def _figures(kinds: Sequence[str], mm2: float) -> Figures:
     return found
 
 
-def _outlined(areas: QuerySet[Shape], labels: Collection[str]) -> BaseGeometry:
-    rows = areas.exclude(label=None).values_list("label__name", "geometry")
-    return shapely.union_all([shapely.from_geojson(g) for name, g in rows if fold(name) in labels])
+def _outlined(slide: Slide) -> tuple[BaseGeometry, BaseGeometry, BaseGeometry]:
+    """What is invasive, as much of it as a person has drawn or verified, and what is left out."""
+    labels = Label.objects.filter(project_id=slide.project_id).values_list("pk", "name")
+    names = {
+        pk: fold(name) for pk, name in labels if fold(name) in INVASIVE_LABELS | LEFT_OUT_LABELS
+    }
+    areas = Shape.objects.live().filter(slide=slide, kind=Shape.Kind.AREA, label_id__in=names)
+    vouched: list[BaseGeometry] = []
+    proposed: list[BaseGeometry] = []
+    left_out: list[BaseGeometry] = []
+    for label, origin, is_verified, text in areas.values_list(
+        "label", "origin", "is_verified", "geometry"
+    ):
+        invasive = proposed if origin == Shape.Origin.MODEL and not is_verified else vouched
+        (left_out if names[label] in LEFT_OUT_LABELS else invasive).append(
+            shapely.from_geojson(text)
+        )
+    sure = shapely.union_all(vouched)
+    return (
+        shapely.union_all([sure, *proposed]) if proposed else sure,
+        sure,
+        shapely.union_all(left_out),
+    )
 
 
 def _are_among(cells: counting.Cells, others: Collection[tuple[int, ...]]) -> Mask:
@@ -132,10 +151,7 @@ class Counting:
         self.stored, self.slide = stored, stored.slide
         self._marks = marked.figures if marked else []
         self._cell = counting.CELL_MICRONS / stored.mpp
-        areas = Shape.objects.live().filter(slide=self.slide, kind=Shape.Kind.AREA)
-        self.invasive = _outlined(areas, INVASIVE_LABELS)
-        self.left_out = _outlined(areas, LEFT_OUT_LABELS)
-        self._vouched = _outlined(areas.exclude(UNVERIFIED_BY_MODEL), INVASIVE_LABELS)
+        self.invasive, self._vouched, self.left_out = _outlined(self.slide)
         self._areas = layers.cell_areas(self.slide)
 
     @cached_property

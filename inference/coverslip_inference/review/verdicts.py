@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from uuid import UUID
 
+import numpy as np
 import shapely
 from django.db import transaction
 from django.db.models import QuerySet
@@ -21,9 +22,8 @@ from coverslip.projects.operations import clean_name
 from coverslip.slides.models import Slide, Split
 from coverslip.tables import fold
 from coverslip_annotations.regions import editing
-from coverslip_annotations.regions.models import Shape
 from coverslip_annotations.studies.models import Item as StudyItem
-from coverslip_inference.detections.marks import label_meanings, marked_slides, name_of, reach_on
+from coverslip_inference.detections.marks import Marked, marked_slide, name_of, reach_on
 from coverslip_inference.mitosis.labels import KINDS, LOOK_ALIKE, MITOSIS, Figure
 from coverslip_inference.review import queues
 from coverslip_inference.review.items import ERRORS, NOTHING, SECOND_DETECTION, Item
@@ -241,36 +241,23 @@ def decide(user: User, correction_id: int, *, is_right: bool) -> None:
             _follow(correction, other)
 
 
-def _figure_at(user: User, slide: Slide, place: shapely.Point, reach: float) -> Figure | None:
-    marked = marked_slides(user, slide.project_id, slide).get(slide.pk)
-
-    def distance(figure: Figure) -> float:
-        return place.distance(shapely.Point(figure.x, figure.y))
-
-    near = [figure for figure in (marked.figures if marked else ()) if distance(figure) <= reach]
-    if any(figure.votes for figure in near):
-        raise Conflict("That figure has a study's consensus, which only another study can change.")
-    return min(near, key=distance, default=None)
-
-
-def _marks_of(slide: Slide, figure: Figure) -> list[tuple[editing.ShapeChange, BaseGeometry]]:
+def _marks_of(marked: Marked, figure: Figure) -> list[tuple[editing.ShapeChange, BaseGeometry]]:
     """Several people may have marked it."""
-    shapes = Shape.objects.live().filter(slide=slide, label_id__in=label_meanings(slide.project_id))
-    place, reach, marks = shapely.Point(figure.x, figure.y), reach_on(slide), []
-    for shape in shapes.filter(kind__in=[Shape.Kind.POINT, Shape.Kind.AREA]):
-        own = shapely.from_geojson(shape.geometry)
-        if shapely.get_num_geometries(own) == 1 and place.distance(own.envelope.centroid) <= reach:
-            marks.append((editing.ShapeChange(shape.uid, shape.version), own))
-    if not marks:
+    if not (shapes := marked.slide.shapes.filter(uid__in=marked.shapes_of(figure))):
         raise Conflict("That mark is one part of a larger shape. Change it in the slide.")
-    return marks
+    return [
+        (editing.ShapeChange(s.uid, s.version), shapely.from_geojson(s.geometry)) for s in shapes
+    ]
 
 
 def _correct_mark(user: User, verdict: Verdict, item: Item, label: str) -> None:
     """As an edit like any other, so the mark keeps its history. No figure gets a second mark."""
     slide, place = verdict.slide, shapely.Point(item.middle)
     is_detection = item.outcome == "false-positive"  # The others lie on their marks.
-    figure = _figure_at(user, slide, place, reach_on(slide) if is_detection else 1)
+    marked = marked_slide(user, slide)
+    figure = marked.nearest(np.array([item.middle]), reach_on(slide) if is_detection else 1).get(0)
+    if figure and figure.votes:
+        raise Conflict("That figure has a study's consensus, which only another study can change.")
     if figure is None and item.reference != NOTHING:
         raise Conflict("The mark has been moved or deleted since this was proposed.")
     if figure and name_of(figure) == label:
@@ -279,7 +266,7 @@ def _correct_mark(user: User, verdict: Verdict, item: Item, label: str) -> None:
         if figure.is_mitosis and label == MITOSIS:
             return
         raise Conflict(f"That figure has been marked as {name_of(figure)} in the meantime.")
-    marks = _marks_of(slide, figure) if figure else [(editing.ShapeChange(uuid.uuid4()), place)]
+    marks = _marks_of(marked, figure) if figure else [(editing.ShapeChange(uuid.uuid4()), place)]
     properties = {
         "classification": {"name": label},
         "coverslip": {"proposed_by": verdict.model_name},

@@ -5,6 +5,8 @@ import { type GalleryState, LOOK_ALIKE, SUBTYPES } from "./useGallery";
 
 const CROP_MICRONS = 32;
 const SIDE = 76;
+const CANNOT_TELL = "cannot tell";
+const SIGNS: Record<string, string> = { [LOOK_ALIKE]: "✗", [CANNOT_TELL]: "?" };
 
 export function Gallery({ slide, gallery }: { slide: Api["SlideDetail"]; gallery: GalleryState }) {
   const { rank, total, near, label } = gallery;
@@ -35,7 +37,7 @@ export function Gallery({ slide, gallery }: { slide: Api["SlideDetail"]; gallery
           </b>
           {current && ` · the model says ${current.kind}, score ${current.score.toFixed(2)}`}
           {current?.isStudied
-            ? ` · a study's readers ${current.marked ? `agreed on ${current.marked}` : "disagreed"}`
+            ? ` · a study's readers ${current.marked === CANNOT_TELL ? "disagreed" : `agreed on ${current.marked}`}`
             : current?.marked && ` · marked as ${current.marked}`}
           {rank === total - 1 && current?.marked && " · that was the last one"}
         </Text>
@@ -60,7 +62,7 @@ export function Gallery({ slide, gallery }: { slide: Api["SlideDetail"]; gallery
               src={regionUrl(slide.id, [x - side / 2, y - side / 2, side, side], 2 * SIDE)}
             />
             <Text size="xs" ta="center" truncate c={marked ? undefined : "dimmed"}>
-              {marked ? `${marked === LOOK_ALIKE ? "✗" : "✓"} ${marked}` : found.score.toFixed(2)}
+              {marked ? `${SIGNS[marked] ?? "✓"} ${marked}` : found.score.toFixed(2)}
             </Text>
           </UnstyledButton>
         ))}

@@ -1,9 +1,10 @@
 import { useQueries, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
-import { type Api, api, data, ofSlide } from "../../api/client";
+import { type Api, api, data } from "../../api/client";
+import { complain } from "../../api/queries";
 import type { Editor } from "../../drawing/Editor";
-import { type Point, distance, isLine, pathsOf } from "../../drawing/geometry";
-import { type Shape, isCompleteArea, labelOf, withLabel } from "../../drawing/shape";
+import { type Point, distance } from "../../drawing/geometry";
+import { type Shape, labelOf, withLabel } from "../../drawing/shape";
 import { useSignal } from "../../shell/hooks";
 import type { Binding } from "../../shell/Keys";
 import { Overlay } from "../../viewer/Overlay";
@@ -13,8 +14,6 @@ import type { DetectionLayer } from "./useMitoses";
 
 const PAGE = 100;
 const [BEFORE, AFTER] = [2, 6];
-const MATCH_MICRONS = 7.5;
-const LARGEST_MARK_MICRONS = 60;
 const TICK_MICRONS = 14;
 const MAGNIFICATION = 60;
 export const LOOK_ALIKE = "look-alike";
@@ -48,10 +47,24 @@ interface Place {
   only?: Api["Found"][];
 }
 
-const middleOf = ({ bounds: [left, top, right, bottom] }: Shape): Point => [
-  (left + right) / 2,
-  (top + bottom) / 2,
-];
+const ofLayer = (detection_layer_id: number) => ({ path: { detection_layer_id } });
+
+/** The server says which marks lie on which detection, so that the gallery and the count agree. */
+function useDecisions(layer: number | undefined, sequence: number | null | undefined) {
+  const { data: decisions, refetch } = useQuery({
+    queryKey: ["decisions", layer],
+    queryFn: async () => {
+      const route = "/api/detection-layers/{detection_layer_id}/decisions/";
+      const all = await data(api.GET(route, { params: ofLayer(layer!) }));
+      return new Map(all.map((each) => [each.rank, each]));
+    },
+    enabled: false,
+  });
+  useEffect(() => {
+    if (sequence) void refetch({ cancelRefetch: true });
+  }, [sequence, refetch]);
+  return { decisions, refetch };
+}
 
 /** Stepping through detections by score. A decision is a mark, so it is saved and undone as any. */
 export function useGallery(
@@ -74,14 +87,14 @@ export function useGallery(
       queryFn: () =>
         data(
           api.GET("/api/detection-layers/{detection_layer_id}/gallery/", {
-            params: { path: { detection_layer_id: layer!.id }, query: { offset } },
+            params: { ...ofLayer(layer!.id), query: { offset } },
           }),
         ),
       staleTime: "static" as const,
     })),
   }).flatMap((page) => page.data ?? []);
-  const loaded = only?.map((found, index) => ({ ...found, rank: index })) ?? pages;
-  const current = loaded.find((found) => found.rank === rank);
+  const loaded = (only ?? pages).map((found, index) => ({ found, at: only ? index : found.rank }));
+  const current = loaded.find(({ at }) => at === rank)?.found;
   useSignal(isOpen ? editor?.store.changed : undefined);
 
   const mpp = slide.mpp ?? 1;
@@ -108,30 +121,22 @@ export function useGallery(
     return () => ticks.destroy();
   }, [isOpen, editor, x, y, mpp]);
 
-  const studied = useQuery({
-    queryKey: ["studied-figures", slide.id],
-    queryFn: () => data(api.GET("/api/slides/{slide_id}/studied-figures/", ofSlide(slide.id))),
-    enabled: Boolean(layer),
-  }).data;
-  const studyOf = (found: Api["Found"]) =>
-    studied?.find((each) => distance([each.x, each.y], [found.x, found.y]) * mpp <= MATCH_MICRONS);
-
+  const { decisions, refetch } = useDecisions(layer?.id, isOpen ? editor?.store.sequence : null);
   const meaningOf = (shape: Shape) => {
     const label = labelOf(shape) ?? "";
     return meanings[label] ?? [...SUBTYPES, LOOK_ALIKE].find((name) => name === label) ?? null;
   };
-  const isMark = (shape: Shape) =>
-    meaningOf(shape) &&
-    !isCompleteArea(shape) &&
-    !isLine(shape.geometry) &&
-    pathsOf(shape.geometry).length === 1 &&
-    Math.max(shape.bounds[2] - shape.bounds[0], shape.bounds[3] - shape.bounds[1]) * mpp <=
-      LARGEST_MARK_MICRONS;
-  const markOn = (found: Api["Found"]) => {
-    const away = (shape: Shape) => distance(middleOf(shape), [found.x, found.y]) * mpp;
-    return editor?.store.shapes
-      .filter((shape) => away(shape) <= MATCH_MICRONS && isMark(shape))
-      .toSorted((a, b) => away(a) - away(b))[0];
+  /** By the shapes as they are in this tab, which may be ahead of the server. */
+  const saidOf = (found: Api["Found"]) => {
+    const { shapes = [], meaning = null, is_studied = false } = decisions?.get(found.rank) ?? {};
+    const isMadeHere = ({ geometry }: Shape) =>
+      geometry.type === "Point" && distance(geometry.coordinates, [found.x, found.y]) < 1;
+    const marks = (editor?.store.shapes ?? []).filter(
+      (shape) => (shapes.includes(shape.id) || isMadeHere(shape)) && meaningOf(shape),
+    );
+    const [own = null, ...others] = new Set(marks.map(meaningOf));
+    const isSettled = is_studied || others.length > 0 || (!own && !shapes.length);
+    return { marks, marked: isSettled ? meaning : own, isStudied: is_studied };
   };
 
   const goTo = (wanted: number) =>
@@ -139,30 +144,39 @@ export function useGallery(
   const label = (name: string) => {
     // Until the slide's shapes are here, a mark that exists would be made twice.
     if (!editor || !current || editor.store.sequence === null) return;
-    if (studyOf(current))
+    const { marks, isStudied } = saidOf(current);
+    if (isStudied)
       return say("A study has read this figure, and its consensus counts. Adjudicate it there.");
-    const mark = markOn(current);
     const point = { type: "Point" as const, coordinates: [current.x, current.y] as Point };
-    const isSaid =
-      mark &&
-      (meaningOf(mark) === name || (name === "mitosis" && SUBTYPES.includes(meaningOf(mark)!)));
-    if (!isSaid)
-      editor.save([mark ? withLabel(mark, name) : editor.proposal(point, name, layer!.model_name)]);
+    const isSaid = (mark: Shape) =>
+      meaningOf(mark) === name || (name === "mitosis" && SUBTYPES.includes(meaningOf(mark)!));
+    editor.save(
+      marks.length
+        ? marks.filter((mark) => !isSaid(mark)).map((mark) => withLabel(mark, name))
+        : [editor.proposal(point, name, layer!.model_name)],
+    );
     editor.select([]);
     goTo(rank + 1);
   };
   const accept = () => {
     if (!current) return;
-    if (markOn(current) || studyOf(current)) goTo(rank + 1);
+    if (saidOf(current).marked) goTo(rank + 1);
     else label(current.kind);
   };
   const close = () => setPlace(null);
   const open = (some?: Api["Found"][]) => {
     // A tab or a slider that kept the focus would take the arrow keys.
     (document.activeElement as HTMLElement | null)?.blur();
-    if (layer && (some?.length ?? shown)) setPlace({ layer: layer.id, rank: 0, only: some });
-    else
-      say(some ? "No figure in the field is unconfirmed." : "No detection is shown. See Mitoses.");
+    const length = some?.length ?? shown;
+    if (!layer || !length)
+      return say(
+        some ? "No figure in the field is unconfirmed." : "No detection is shown. See Mitoses.",
+      );
+    refetch({ throwOnError: true }).then(({ data: decided }) => {
+      let undecided = 0;
+      while (undecided < length && decided?.has(some?.[undecided]?.rank ?? undecided)) undecided++;
+      setPlace({ layer: layer.id, rank: undecided % length, only: some });
+    }, complain);
   };
 
   const canEdit = Boolean(editor?.options.canEdit);
@@ -181,12 +195,8 @@ export function useGallery(
     { key: "Escape", does: "Close the gallery", run: close },
   ];
   const near = loaded
-    .filter((found) => found.rank >= first && found.rank <= last)
-    .map((found) => {
-      const [mark, study] = [markOn(found), studyOf(found)];
-      const marked = study ? study.agreed : mark ? meaningOf(mark) : null;
-      return { ...found, marked, isStudied: Boolean(study) };
-    });
+    .filter(({ at }) => at >= first && at <= last)
+    .map(({ found, at }) => ({ ...found, ...saidOf(found), rank: at }));
   const state: GalleryState | null = isOpen
     ? { rank, total, near, canEdit, goTo, label, accept, close }
     : null;
