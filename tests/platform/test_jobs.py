@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from coverslip.errors import BadInput
-from coverslip.jobs import operations, running
+from coverslip.jobs import operations, recovery, running
 from coverslip.jobs.models import Job, Queue
 
 calls = []
@@ -30,7 +30,7 @@ def handler(run, *, does):
 
 def lose_worker():
     Job.objects.update(heard_at=timezone.now() - timedelta(minutes=5))
-    operations.requeue_lost_jobs()
+    recovery.requeue_lost_jobs()
 
 
 @pytest.fixture
@@ -86,9 +86,9 @@ def test_a_worker_that_was_given_up_for_lost_publishes_nothing(lab, submit):
 def test_a_job_that_kills_its_workers_ends_as_failed(lab, submit):
     job = submit("succeed")
     states = []
-    for _ in range(operations.MAX_ATTEMPTS):
+    for _ in range(recovery.MAX_ATTEMPTS):
         running.claim_job(job)
-        operations.requeue_lost_jobs()
+        recovery.requeue_lost_jobs()
         states.append(status(lab, job)["state"])
         lose_worker()
         states.append(status(lab, job)["state"])

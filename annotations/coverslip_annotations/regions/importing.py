@@ -23,6 +23,7 @@ from coverslip.errors import BadInput
 from coverslip.files import publishing
 from coverslip.jobs.models import Job, Queue
 from coverslip.jobs.operations import submit
+from coverslip.jobs.recovery import OUTAGES
 from coverslip.jobs.running import Run
 from coverslip.projects.access import project_for
 from coverslip.projects.models import Role
@@ -87,12 +88,9 @@ def import_job(run: Run, *, file: str, **options: Any) -> dict[str, Any]:
     hidden = Batch.objects.filter(project_id=run.job.project_id, is_published=False)
     for left_over in hidden.filter(job=run.job) | hidden.exclude(job__state__in=Job.UNFINISHED):
         remove_batch(left_over)
-    try:
-        with garbage_collector_paused():
-            return asdict(Import(run, path, ImportOptions(**options)).perform())
-    finally:
-        if run.update():  # Otherwise another worker has the job, and needs the file.
-            shutil.rmtree(path.parent, ignore_errors=True)
+    run.after_end.append(lambda: shutil.rmtree(path.parent, ignore_errors=True))
+    with garbage_collector_paused():
+        return asdict(Import(run, path, ImportOptions(**options)).perform())
 
 
 class Import:
@@ -121,17 +119,20 @@ class Import:
         )
         try:
             touched = [s for s, found in by_slide.items() if self._write(batch, s, found, report)]
+            report.new_labels = [label.name for label in self.labels.added]
+            if (more := len(report.skipped) - NOTES_KEPT) > 0:
+                report.skipped[NOTES_KEPT:] = [f"… and {more} more."]
             with self.run.publishing():
                 self._publish(batch, touched, report)
+                self.run.finish(asdict(report))
+        except OUTAGES:
+            raise  # It may have been published all the same. If not, resuming removes it.
         except BaseException:
             remove_batch(batch)
             for label in self.labels.added:
                 with suppress(ProtectedError):
                     label.delete()
             raise
-        report.new_labels = [label.name for label in self.labels.added]
-        if (more := len(report.skipped) - NOTES_KEPT) > 0:
-            report.skipped[NOTES_KEPT:] = [f"… and {more} more."]
         return report
 
     def _own_slide(self) -> Slide:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,16 @@ from torch import nn
 from coverslip.files import publishing
 from coverslip_inference.dcis.examples import Example
 from coverslip_inference.learning.runners import Runner, runner_for
-from coverslip_inference.tiling.grid import TILE, Mask, Place, Progress, unreported
+from coverslip_inference.tiling.grid import (
+    TILE,
+    Mask,
+    Place,
+    Progress,
+    Readable,
+    Scan,
+    TileGrid,
+    unreported,
+)
 
 Features = NDArray[np.float16]
 
@@ -44,8 +53,18 @@ class FeatureStore:
         with np.load(file) as arrays:
             return dict(zip(map(tuple, arrays["places"].tolist()), arrays["features"], strict=True))
 
+    def computed(
+        self, slide: Readable, grid: TileGrid, wanted: Mask, on_progress: Progress
+    ) -> Iterator[tuple[Place, Features]]:
+        for place, output in self._runner.map(grid.read(slide, wanted, on_progress)):
+            yield place, output.astype(np.float16)
+
     def stream(
-        self, example: Example, wanted: Mask, on_progress: Progress = unreported
+        self,
+        example: Example,
+        wanted: Mask,
+        on_progress: Progress = unreported,
+        scan: Scan | None = None,
     ) -> Iterator[tuple[Place, Features]]:
         """The stored ones first. An example without a key leaves nothing behind."""
         known, missing = self._stored(example), wanted.copy()
@@ -56,10 +75,8 @@ class FeatureStore:
         if not missing.any():
             return
         file = self._file(example)
-        for place, output in self._runner.map(
-            example.grid.read(example.open(), missing, on_progress)
-        ):
-            features = output.astype(np.float16)
+        scan = scan or partial(self.computed, example.open(), example.grid)
+        for place, features in scan(missing, on_progress):
             yield place, features
             if file:
                 known[place] = features

@@ -15,7 +15,7 @@ from coverslip_inference.dcis.heads import Attention, Calibration, TileHead
 from coverslip_inference.dcis.scoring import coarse_first, unscored
 from coverslip_inference.learning import encoders
 from coverslip_inference.learning.device import move_to_device
-from coverslip_inference.tiling.grid import Mask, Place, Progress, unreported
+from coverslip_inference.tiling.grid import Mask, Place, Progress, Scan, unreported
 
 FROZEN_SHARE = 0.25
 # A transformer's middle blocks tell textures, and its last ones whole structures.
@@ -96,7 +96,13 @@ class Scorer:
         self.second_store = FeatureStore(second, root) if second else None
 
     def scan(
-        self, example: Example, logits: Scores, *, is_full: bool, on_progress: Progress = unreported
+        self,
+        example: Example,
+        logits: Scores,
+        *,
+        is_full: bool,
+        on_progress: Progress = unreported,
+        scan: Scan | None = None,
     ) -> Highest:
         """Fills in `logits` as it goes."""
         network, kept = self.network, {}
@@ -105,7 +111,7 @@ class Scorer:
             def progress(share: float) -> None:
                 on_progress(start + (end - start) * share)
 
-            for place, features in self.store.stream(example, wanted, progress):
+            for place, features in self.store.stream(example, wanted, progress, scan):
                 logits[place], kept[place] = network.head.logits(features), features
             return network.tile_calibration.presence(logits[..., None, :])
 

@@ -1,5 +1,6 @@
 """Runs a mitosis model. This imports torch, so the web process must not import it."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import nn
 
 from coverslip.accounts.operations import shell_user
 from coverslip.errors import BadInput
+from coverslip.jobs.running import Run
 from coverslip.slides.models import Slide
 from coverslip.slides.reading.reader import SlideReader
 from coverslip_inference.detections import layers
@@ -28,10 +30,11 @@ from coverslip_inference.mitosis.labels import (
     places_of,
 )
 from coverslip_inference.mitosis.scanning import Scanner
-from coverslip_inference.runs.prediction import BasePredictor, FileResult, known_scale
+from coverslip_inference.runs.prediction import BasePredictor, FileResult, known_scale, scored
 from coverslip_inference.runs.recipes import stored_settings
+from coverslip_inference.runs.spreading import spread_scan
 from coverslip_inference.runs.training import stored_architecture
-from coverslip_inference.tiling.grid import Progress
+from coverslip_inference.tiling.grid import Mask, Place, Progress, Readable, Scan, TileGrid
 from coverslip_inference.tiling.tissue import tiles_touching, tiles_with_any_tissue
 
 LARGEST_CROP_MICRONS = 200
@@ -80,17 +83,30 @@ class Predictor(BasePredictor):
         close = self._runner("close", finding.Middle(self.network.finder), finding.CLOSE_SIDE)
         return finding.LightDetector(self._scanner, close, self._classifier)
 
+    def grid(self, reader: Readable, mpp: float) -> TileGrid:
+        return self._scanner.grid(reader.width, reader.height, mpp)
+
+    def scan(
+        self, reader: Readable, grid: TileGrid, wanted: Mask, on_progress: Progress
+    ) -> Iterator[tuple[Place, Detections]]:
+        return self._scanner.candidates(reader, grid, wanted, on_progress)
+
     def detect(
-        self, reader: SlideReader, mpp: float, area: BaseGeometry | None, on_progress: Progress
+        self,
+        reader: SlideReader,
+        mpp: float,
+        area: BaseGeometry | None,
+        on_progress: Progress,
+        scan: Scan | None = None,
     ) -> Detections | None:
         """In the area's tissue, or in all of it. None if there is no tissue."""
-        grid = self._scanner.grid(reader.width, reader.height, mpp)
+        grid = self.grid(reader, mpp)
         wanted = tiles_with_any_tissue(reader, grid)
         if area is not None:
             wanted &= tiles_touching(grid, area)
         if not wanted.any():
             return None
-        found = self._detector.detect(reader, grid, wanted, on_progress)
+        found = self._detector.detect(reader, grid, wanted, on_progress, scan)
         return found if area is None else inside(found, area)
 
     def subtypes_at(self, reader: SlideReader, mpp: float, points: Floats) -> NDArray[np.float32]:
@@ -126,25 +142,29 @@ class Predictor(BasePredictor):
         ]
         return FileResult("ok", detections=rows)
 
-    def layer(self, slide: Slide, on_progress: Progress) -> DetectionLayer:
+    def layer(self, slide: Slide, on_progress: Progress, run: Run) -> DetectionLayer:
         whole = self.model.detection_layers.filter(
             slide=slide, mpp=slide.mpp or 0, scope=Scope.TISSUE
         )
-        return whole.first() or self.new_layer(slide, Scope.TISSUE, None, on_progress)
+        return whole.first() or self.new_layer(slide, Scope.TISSUE, None, on_progress, run)
 
     def new_layer(
-        self, slide: Slide, scope: str, area: BaseGeometry | None, on_progress: Progress
+        self, slide: Slide, scope: str, area: BaseGeometry | None, on_progress: Progress, run: Run
     ) -> DetectionLayer:
+        """It ends the job, or the job's part, which so cannot make a second one."""
         self.refuse_if_imported(slide)
         mpp, reader = known_scale(slide.name, slide.mpp), SlideReader(slide.present_file())
         if self.model.recipe == "subtype":
-            found, examined = self._of_marks(slide, reader, mpp), np.zeros((1, 1), bool)
-            return layers.store_layer(self.model, slide, Scope.MARKS, found, examined)
-        detected = self.detect(reader, mpp, area, on_progress)
-        rows = no_detections() if detected is None else detected
-        return layers.store_layer(
-            self.model, slide, scope, rows, layers.examined_tissue(reader, mpp, area)
-        )
+            scope, rows = Scope.MARKS, self._of_marks(slide, reader, mpp)
+            examined = np.zeros((1, 1), bool)
+        else:
+            scan = spread_scan(run, self, slide, reader, mpp)
+            detected = self.detect(reader, mpp, area, on_progress, scan)
+            rows = no_detections() if detected is None else detected
+            examined = layers.examined_tissue(reader, mpp, area)
+        with run.publishing():
+            run.finish(scored(self.model.pk, 1))
+            return layers.store_layer(self.model, slide, scope, rows, examined)
 
     def _of_marks(self, slide: Slide, reader: SlideReader, mpp: float) -> Detections:
         marked = marked_slides(shell_user(), slide.project_id, slide).get(slide.pk)

@@ -18,7 +18,7 @@ from coverslip_inference.mitosis import patches, subtyping
 from coverslip_inference.mitosis.labels import SUBTYPES, Detections
 from coverslip_inference.mitosis.recipes import SUBTYPE_MPP
 from coverslip_inference.mitosis.scanning import Scanner, merged
-from coverslip_inference.tiling.grid import Mask, Progress, Readable, TileGrid, unreported
+from coverslip_inference.tiling.grid import Mask, Progress, Readable, Scan, TileGrid, unreported
 
 STRIDE = 8  # figures are all of one size, so one map is enough
 WIDTH = 64
@@ -107,10 +107,17 @@ class LightDetector:
     classifier: Classifier | None = None
 
     def detect(
-        self, slide: Readable, grid: TileGrid, wanted: Mask, on_progress: Progress = unreported
+        self,
+        slide: Readable,
+        grid: TileGrid,
+        wanted: Mask,
+        on_progress: Progress = unreported,
+        scan: Scan | None = None,
     ) -> Detections:
         slide_mpp = self.scanner.mpp / grid.scale
-        found = self.scanner.detect(slide, grid, wanted, lambda share: on_progress(0.8 * share))
+        found = self.scanner.detect(
+            slide, grid, wanted, lambda share: on_progress(0.8 * share), scan
+        )
         mm2 = wanted.sum() * (self.scanner.side * self.scanner.mpp / 1000) ** 2
         found = found[found[:, 2] >= WORTH_A_LOOK][: 16 + round(MOST_LOOKS_A_MM2 * mm2)]
         found = found[np.lexsort((found[:, 0], found[:, 1] // (grid.tile * grid.scale)))]

@@ -1,13 +1,23 @@
 """Runs a detector over a slide, a patch at a time, so that memory does not grow with the slide."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from coverslip_inference.learning.runners import Runner
 from coverslip_inference.metrics.detection import merge_close
 from coverslip_inference.mitosis.labels import Detections, no_detections
-from coverslip_inference.tiling.grid import Mask, Progress, Readable, TileGrid, unreported
+from coverslip_inference.tiling.grid import (
+    Mask,
+    Place,
+    Progress,
+    Readable,
+    Scan,
+    TileGrid,
+    unreported,
+)
 
 OVERLAP_MICRONS = 16  # more than a figure's width, so that some patch holds each one whole
 LEAST_SCORE = 0.05
@@ -30,20 +40,30 @@ class Scanner:
         overlap = min(round(OVERLAP_MICRONS / self.mpp), self.side // 2)
         return TileGrid(width, height, self.mpp / slide_mpp, self.side, self.side - overlap)
 
-    def detect(
-        self, slide: Readable, grid: TileGrid, wanted: Mask, on_progress: Progress = unreported
-    ) -> Detections:
+    def candidates(
+        self, slide: Readable, grid: TileGrid, wanted: Mask, on_progress: Progress
+    ) -> Iterator[tuple[Place, Detections]]:
         slide_mpp = self.mpp / grid.scale
         most = max(8, round(MOST_IN_A_PATCH_MM2 * (self.side * self.mpp / 1000) ** 2))
-        found = [no_detections()]
         for (row, column), candidates in self.runner.map(grid.read(slide, wanted, on_progress)):
             rows = candidates[candidates[:, 2] >= LEAST_SCORE]
             rows = rows[np.argsort(-rows[:, 2], kind="stable")[: 16 * most]]
             rows[:, :2] = rows[:, :2] * grid.scale + grid.box(row, column)[:2]
             rows = rows[_is_clear_of_border(rows, grid, row, column)]
             if len(rows):
-                found.append(merged(rows, slide_mpp)[:most])
-        return merged(np.concatenate(found), slide_mpp)
+                yield (row, column), merged(rows, slide_mpp)[:most]
+
+    def detect(
+        self,
+        slide: Readable,
+        grid: TileGrid,
+        wanted: Mask,
+        on_progress: Progress = unreported,
+        scan: Scan | None = None,
+    ) -> Detections:
+        found = dict((scan or partial(self.candidates, slide, grid))(wanted, on_progress))
+        in_order = [found[place] for place in sorted(found)]
+        return merged(np.concatenate([no_detections(), *in_order]), self.mpp / grid.scale)
 
 
 def _is_clear_of_border(rows: Detections, grid: TileGrid, row: int, column: int) -> Mask:

@@ -1,4 +1,5 @@
 import json
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -24,10 +25,16 @@ from coverslip_inference.review.items import LeftOut
 from coverslip_inference.review.models import Evaluation, ModelReading
 from coverslip_inference.review.operations import new_evaluation
 from coverslip_inference.runs.cards import Past
-from coverslip_inference.runs.models import Layer
-from coverslip_inference.runs.prediction import each_slide, known_scale, predictor_for
+from coverslip_inference.runs.models import Layer, TrainedModel
+from coverslip_inference.runs.prediction import (
+    NOT_IMPORTED,
+    each_slide,
+    known_scale,
+    warm_predictor,
+)
 from coverslip_inference.runs.recipes import TUMOUR
-from coverslip_inference.runs.tasks import surviving_model
+from coverslip_inference.runs.spreading import spread_scan
+from coverslip_inference.runs.tasks import a_part_each, surviving_model
 from coverslip_inference.runs.training import ModelRun
 from coverslip_inference.tiling.grid import Progress
 
@@ -38,17 +45,38 @@ class NoTissue(Refusal):
     pass
 
 
-def _slide_outcome(
-    predictor: Any, label: FrozenLabel, slide: Slide, on_progress: Progress
-) -> object:
-    layer = predictor.layer(slide, on_progress)
-    if layer.status == Layer.Status.NO_TISSUE:
-        raise NoTissue
-    return slide_results.slide_outcome(label, layer)
+def _slide_outcomes(
+    run: Run,
+    model: TrainedModel,
+    labels: dict[int, FrozenLabel],
+    slides: list[Slide],
+    report: Report,
+) -> Iterator[tuple[Slide, object]]:
+    def stored() -> dict[tuple[int, float | None], Layer]:
+        return {(layer.slide_id, layer.mpp): layer for layer in model.layers.all()}
+
+    layers, problems = stored(), {}
+    unscored = [slide for slide in slides if (slide.pk, slide.mpp) not in layers]
+    if model.recipe == TUMOUR.imported_recipe:
+        problems = {slide.pk: NOT_IMPORTED for slide in unscored}
+    elif unscored:
+        for slide, part in a_part_each(run, "predict", unscored, report, model_id=model.pk):
+            if part.result is None:  # A fault of the server's must not pass for one of a slide's.
+                raise Refusal(f"{slide.name}: {part.message}")
+            problems[slide.pk] = " ".join(part.result["problems"])
+        layers = stored()
+    for slide in slides:
+        if (layer := layers.get((slide.pk, slide.mpp))) is None:
+            yield slide, Refusal(problems.get(slide.pk) or "it was changed or binned meanwhile.")
+        elif layer.status == Layer.Status.NO_TISSUE:
+            yield slide, NoTissue()
+        else:
+            layer.slide = slide
+            yield slide, slide_results.slide_outcome(labels[slide.pk], layer)
 
 
 def _mitosis_part(
-    predictor: Any, label: FrozenLabel, slide: Slide, on_progress: Progress
+    run: Run, predictor: Any, label: FrozenLabel, slide: Slide, on_progress: Progress
 ) -> object:
     model, mpp = predictor.model, known_scale(slide.name, slide.mpp)
     judging = mitosis_results.Judging(label, mpp, model.thresholds)
@@ -62,7 +90,9 @@ def _mitosis_part(
         return judging.of_detections(StoredLayer(layer).rows)
     predictor.refuse_if_imported(slide)
     area = shapely.from_geojson(label.complete).buffer(MATCH_MICRONS / mpp)
-    found = predictor.detect(SlideReader(slide.present_file()), mpp, area, on_progress)
+    reader = SlideReader(slide.present_file())
+    scan = spread_scan(run, predictor, slide, reader, mpp)
+    found = predictor.detect(reader, mpp, area, on_progress, scan)
     if found is None:
         raise NoTissue
     return judging.of_detections(found)
@@ -74,13 +104,13 @@ def evaluate(run: Run, evaluation: Evaluation, report: Report) -> None:
     rows = Slide.objects.filter(project_id=model.project_id).defer("levels", "tile_profile")
     wanted = {pk for pk, label in labels.items() if not label.left_out_because}
     slides = [slide for slide in rows.order_by("name", "pk") if slide.pk in wanted]
-    judge = partial(
-        _slide_outcome if model.family is TUMOUR else _mitosis_part, predictor_for(model)
-    )
+    if model.family is TUMOUR:
+        outcomes = _slide_outcomes(run, model, labels, slides, report)
+    else:
+        judge = partial(_mitosis_part, run, warm_predictor(model))
+        outcomes = each_slide(lambda s, progress: judge(labels[s.pk], s, progress), slides, report)
     parts: dict[int, Any] = {}
-    for slide, part in each_slide(
-        lambda s, progress: judge(labels[s.pk], s, progress), slides, report
-    ):
+    for slide, part in outcomes:
         if isinstance(part, NoTissue):
             labels[slide.pk].left_out_because = "No tissue was found in it."
         elif isinstance(part, Refusal):

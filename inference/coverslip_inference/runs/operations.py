@@ -180,7 +180,7 @@ def start_prediction(
         model.project_id,
         kind,
         title=f"Run {model.name} on {count(len(ids), 'slide')}",
-        queue=Queue.SHORT if len(ids) == 1 else Queue.LONG,
+        queue=Queue.SHORT if len(ids) == 1 else Queue.BATCH,
         model_id=model.pk,
         slide_ids=sorted(ids),
         **arguments,

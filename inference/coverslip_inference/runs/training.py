@@ -14,6 +14,7 @@ from torch import nn
 
 from coverslip.errors import BadInput
 from coverslip.files import publishing
+from coverslip.jobs.recovery import patiently
 from coverslip.jobs.running import Report, Run, part_of
 from coverslip.slides.models import Slide, Split
 from coverslip.slides.reading.reader import SlideReader
@@ -91,14 +92,25 @@ class ModelRun:
         """From its checkpoint, if it has one. The network ends with its best weights."""
         checkpoint = self._checkpoint(stage)
         best = checkpoints.restore_checkpoint(training, checkpoint) if checkpoint.exists() else {}
+        if training.history:
+            with self.run.publishing():
+                self.record(stage, training.history)
+                self.run.job.log(f"Resumed after epoch {len(training.history)}.")
         while not training.reason_to_stop():
             done, expected = len(training.history), training.epochs_expected()
             epoch = training.run_epoch(part_of(report, done / expected, (done + 1) / expected))
             if epoch is training.best:
                 best = checkpoints.weights_of(training.network)
+            # Not within the transaction, where it would hold up everyone's strokes.
+            patiently(self.run.hold)
+            checkpoints.save_checkpoint(training, best, checkpoint)
+            self.run.got_further()
             with self.run.publishing():
-                checkpoints.save_checkpoint(training, best, checkpoint)
                 self.record(stage, training.history)
+                self.run.job.log(
+                    f"{stage} Epoch {epoch.number} saved after {epoch.seconds:.0f} s. Loss "
+                    f"{epoch.training_loss:.3f}, on validation {epoch.validation_loss:.3f}.".strip()
+                )
             after_each()
         training.network.load_state_dict(best)
 
@@ -106,10 +118,14 @@ class ModelRun:
         self, network: nn.Module, entries: Sequence[Entry], facts: Mapping[str, Any]
     ) -> None:
         self.model.card = self._card(network, entries) | dict(facts)
+        with (
+            publishing(self.model.folder / "card.json") as card,
+            publishing(self.model.weights_file) as weights,
+        ):
+            card.write_text(json.dumps(self.model.card, indent=1))
+            checkpoints.save_weights(checkpoints.weights_of(network), weights)
+            patiently(self.run.hold)
         with self.run.publishing():
-            checkpoints.save_weights(checkpoints.weights_of(network), self.model.weights_file)
-            with publishing(self.model.folder / "card.json") as draft:
-                draft.write_text(json.dumps(self.model.card, indent=1))
             self.model.save(update_fields=["card"])
         for checkpoint in self.model.folder.glob("checkpoint*"):
             checkpoint.unlink()

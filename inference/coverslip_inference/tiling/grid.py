@@ -4,7 +4,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from os import cpu_count
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,8 @@ Pixels = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 Place = tuple[int, int]  # row and column
 Progress = Callable[[float], None]
+# What a network makes of each wanted tile of one slide, wherever that is computed.
+Scan = Callable[[Mask, Progress], Iterable[tuple[Place, NDArray[Any]]]]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -117,6 +119,18 @@ class TileGrid:
                     yield place, begun.pop(place)
                     done += 1
                     on_progress(done / len(last_piece))
+
+    def portions(self, wanted: Mask, pixels: int) -> list[list[Place]]:
+        """The wanted tiles in sets of about so many pixels. They part along pieces."""
+        in_piece: dict[Place, list[Place]] = defaultdict(list)
+        for row, column in np.argwhere(wanted).tolist():
+            in_piece[self.ys[row] // PIECE, self.xs[column] // PIECE].append((row, column))
+        portions: list[list[Place]] = []
+        for piece in sorted(in_piece):
+            if not portions or len(portions[-1]) * self.tile**2 >= pixels:
+                portions.append([])
+            portions[-1] += in_piece[piece]
+        return portions
 
     def _pieces(self, start: int) -> range:
         return range(max(0, start) // PIECE, (start + self.tile - 1) // PIECE + 1)

@@ -1,12 +1,17 @@
 """Runs a tumour model. This imports torch, so the web process must not import it."""
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from scipy.special import expit
 from torch import nn
 
+from coverslip.jobs.recovery import patiently
+from coverslip.jobs.running import Run
 from coverslip.slides.models import Slide
 from coverslip.slides.reading.reader import SlideReader
 from coverslip_inference.dcis.calls import Scores
@@ -15,14 +20,15 @@ from coverslip_inference.dcis.features import FeatureStore
 from coverslip_inference.dcis.network import DcisNetwork, Scorer
 from coverslip_inference.dcis.paper_network import RnnNetwork, TileFeatures, TileNetwork
 from coverslip_inference.dcis.recipes import NO_ENCODER, RNN_RECIPE
-from coverslip_inference.dcis.scoring import CLOSE_CALL, score_tiles, unscored
+from coverslip_inference.dcis.scoring import CLOSE_CALL, unscored
 from coverslip_inference.learning.device import best_device
 from coverslip_inference.learning.runners import Runner, runner_for
 from coverslip_inference.runs.models import Layer
 from coverslip_inference.runs.operations import features_root
 from coverslip_inference.runs.prediction import BasePredictor, FileResult, known_scale
+from coverslip_inference.runs.spreading import spread_scan
 from coverslip_inference.runs.training import stored_architecture
-from coverslip_inference.tiling.grid import TILE, Progress, Readable, TileGrid
+from coverslip_inference.tiling.grid import TILE, Mask, Place, Progress, Readable, Scan, TileGrid
 from coverslip_inference.tiling.tissue import tissue_tiles
 from coverslip_inference.tumours.layers import Preview, TileMap, store_layer
 
@@ -54,51 +60,63 @@ class Predictor(BasePredictor):
     def _scorer(self) -> Scorer:
         return Scorer(self.network, features_root())
 
+    def grid(self, reader: Readable, mpp: float) -> TileGrid:
+        return TileGrid(reader.width, reader.height, self.model.settings["mpp"] / mpp)
+
+    def scan(
+        self, reader: Readable, grid: TileGrid, wanted: Mask, on_progress: Progress
+    ) -> Iterable[tuple[Place, NDArray[Any]]]:
+        """Each tile's features, or for the paper's first stage its logits."""
+        if isinstance(self.network, TileNetwork):
+            return self._runner.map(grid.read(reader, wanted, on_progress))
+        store = self._scorer.store if isinstance(self.network, DcisNetwork) else self._store
+        return store.computed(reader, grid, wanted, on_progress)
+
     def predict(
-        self, reader: Readable, mpp: float, watch: Watcher, key: str = ""
+        self, reader: Readable, mpp: float, watch: Watcher, key: str = "", scan: Scan | None = None
     ) -> tuple[dict[str, float], TileMap]:
         """No scores means no tissue. With a key, tile features are kept for later models."""
-        settings = self.model.settings
-        grid = TileGrid(reader.width, reader.height, settings["mpp"] / mpp)
-        tissue = tissue_tiles(reader, grid, settings.get("tissue", "stain"))
+        grid = self.grid(reader, mpp)
+        scan = scan or partial(self.scan, reader, grid)
+        tissue = tissue_tiles(reader, grid, self.model.settings.get("tissue", "stain"))
         example = Example(lambda: reader, grid, tissue, "", key)
         empty = unscored(grid, len(self.model.classes.lesions))
         if not tissue.any():
             return {}, TileMap(grid, empty)
         if isinstance(self.network, DcisNetwork):
-            scores, tiles = self._by_attention(example, watch)
+            scores, tiles = self._by_attention(example, scan, watch)
         elif isinstance(self.network, RnnNetwork):
-            scores, tiles = self._by_gru(example, empty, watch)
+            scores, tiles = self._by_gru(example, scan, empty, watch)
         else:
-            tiles = score_tiles(
-                self._runner, reader, grid, tissue, empty, lambda s: watch(s, lambda: empty)
-            )
+            tiles = empty
+            for place, logits in scan(tissue, lambda share: watch(share, lambda: tiles)):
+                tiles[place] = expit(logits)
             scores = self.model.classes.by_highest_tile(tiles)
         return scores, TileMap(grid, tiles)
 
-    def _by_attention(self, example: Example, watch: Watcher) -> Scored:
+    def _by_attention(self, example: Example, scan: Scan, watch: Watcher) -> Scored:
         model, scorer, logits = self.model, self._scorer, self._scorer.unscored(example)
 
-        def scan(start: float, end: float, *, is_full: bool) -> dict[str, float]:
+        def look(start: float, end: float, *, is_full: bool) -> dict[str, float]:
             def progress(share: float) -> None:
                 watch(start + (end - start) * share, lambda: scorer.tile_scores(logits))
 
-            highest = scorer.scan(example, logits, is_full=is_full, on_progress=progress)
+            highest = scorer.scan(example, logits, is_full=is_full, on_progress=progress, scan=scan)
             return model.classes.named(scorer.slide_scores(example, highest).tolist())
 
-        scores = scan(0, 0.8, is_full=model.settings["scan"] == "full")
+        scores = look(0, 0.8, is_full=model.settings["scan"] == "full")
         is_close = any(
             abs(scores[name] - cut) < CLOSE_CALL for name, cut in model.thresholds.items()
         )
         if is_close and np.isnan(logits[example.tiles]).any():
-            scores = scan(0.8, 0.95, is_full=True)
+            scores = look(0.8, 0.95, is_full=True)
         return scores, scorer.tile_scores(logits)
 
     @torch.inference_mode()
-    def _by_gru(self, example: Example, tiles: Scores, watch: Watcher) -> Scored:
+    def _by_gru(self, example: Example, scan: Scan, tiles: Scores, watch: Watcher) -> Scored:
         found, last_layer = {}, self.network.tiles.last_layer
         for place, features in self._store.stream(
-            example, example.tiles, lambda s: watch(s, lambda: tiles)
+            example, example.tiles, lambda s: watch(s, lambda: tiles), scan
         ):
             found[place] = features
             given = torch.from_numpy(features).to(best_device(), torch.float32)
@@ -110,14 +128,8 @@ class Predictor(BasePredictor):
         scores, _ = self.predict(reader, mpp, lambda share, _: on_progress(share))
         return FileResult((Layer.Status.OK if scores else Layer.Status.NO_TISSUE).value, scores)
 
-    @cached_property
-    def _layers(self) -> dict[tuple[int, float], Layer]:
-        """In one query, since an evaluation asks for thousands."""
-        return {(layer.slide_id, layer.mpp): layer for layer in self.model.layers.all()}
-
-    def layer(self, slide: Slide, on_progress: Progress) -> Layer:
-        if existing := self._layers.get((slide.pk, slide.mpp or 0)):
-            existing.slide = slide
+    def layer(self, slide: Slide, on_progress: Progress, run: Run) -> Layer:
+        if existing := slide.layers.filter(model=self.model, mpp=slide.mpp or 0).first():
             return existing
         self.refuse_if_imported(slide)
         mpp, preview = known_scale(slide.name, slide.mpp), Preview(self.model, slide)
@@ -129,7 +141,9 @@ class Predictor(BasePredictor):
 
         try:
             reader = SlideReader(slide.present_file())
-            made = store_layer(self.model, slide, *self.predict(reader, mpp, watch, slide.digest))
-            return self._layers.setdefault((slide.pk, mpp), made)
+            scan = spread_scan(run, self, slide, reader, mpp)
+            made = self.predict(reader, mpp, watch, slide.digest, scan)
+            patiently(run.hold)
+            return store_layer(self.model, slide, *made)
         finally:
             preview.remove()

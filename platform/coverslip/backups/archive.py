@@ -21,6 +21,7 @@ from coverslip.accounts.models import User
 from coverslip.backups import databases
 from coverslip.errors import BadInput, Conflict, Refusal
 from coverslip.files import publishing
+from coverslip.jobs.models import Job
 from coverslip.projects.models import Project
 from coverslip.slides.storage import require_space
 
@@ -124,6 +125,7 @@ def restore(file: Path, report: Report) -> Manifest:
                 for statement in connection.ops.sql_flush(no_style(), _tables()):
                     cursor.execute(statement)
             databases.copy_rows(copy, connection)
+            Job.objects.exclude(parent=None).delete()  # What they made is in no backup.
             os.sync()
             for folder in (each for each in FOLDERS if (scratch / each).exists()):
                 shutil.rmtree(data / folder, ignore_errors=True)

@@ -3,12 +3,9 @@
 import ipaddress
 import os
 import socket
-import subprocess
-import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import nullcontext
 
 import click
 from django.conf import settings
@@ -17,9 +14,7 @@ from django.db import connections
 from coverslip.accounts.operations import issue_first_account_link
 from coverslip.cli.web_server import web_server
 from coverslip.errors import Refusal
-from coverslip.jobs.models import Queue
-
-WORKER_STOP_SECONDS = 5
+from coverslip.jobs.supervising import own_workers
 
 
 @click.command()
@@ -46,9 +41,7 @@ def serve(host: str, port: int, workers: bool) -> None:
 
     server = web_server("coverslip.wsgi:application", address, port, settings.FRONT_END_DIR)
     threading.Thread(target=_greet, args=(address, port, greeting), daemon=True).start()
-    with ExitStack() as running:
-        for queue in Queue if workers else ():
-            running.enter_context(_worker(queue))
+    with own_workers() if workers else nullcontext():
         server.serve()
 
 
@@ -72,31 +65,3 @@ def _greet(address: str, port: int, greeting: str) -> None:
         else:
             click.echo(greeting)
             return
-
-
-@contextmanager
-def _worker(queue: Queue) -> Iterator[None]:
-    """Keep a worker running. It stops when its stdin closes, so it never outlives the server."""
-    from coverslip.jobs.broker import declare
-
-    declare(queue)  # Workers that start together would race to create the broker's tables.
-    command = [sys.executable, "-m", "coverslip", "worker", queue, "--stop-with-parent"]
-    stopping = threading.Event()
-
-    def supervise() -> None:
-        while not stopping.is_set():
-            with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as worker:
-                while worker.poll() is None and not stopping.wait(1):
-                    pass
-                try:
-                    worker.communicate(timeout=WORKER_STOP_SECONDS)
-                except subprocess.TimeoutExpired:
-                    worker.kill()
-
-    supervisor = threading.Thread(target=supervise)
-    supervisor.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        supervisor.join()

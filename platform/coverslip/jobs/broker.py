@@ -1,10 +1,13 @@
+import logging
 from typing import Any
 
 from celery import Celery
 from django.conf import settings
-from django.db import close_old_connections
+from kombu.exceptions import OperationalError
+from sqlalchemy.exc import DatabaseError
 
-from coverslip.jobs.running import run_job
+TASK = "coverslip.run_job"
+logger = logging.getLogger(__name__)
 
 app = Celery("coverslip", broker=settings.BROKER_URL, fixups=[])
 app.conf.update(
@@ -14,6 +17,8 @@ app.conf.update(
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
     broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_channel_error_retry=True,
 )
 if settings.BROKER_URL.startswith("sqla+"):
     # kombu hands this transport's options on to SQLAlchemy, so the interval cannot be one of them.
@@ -21,16 +26,16 @@ if settings.BROKER_URL.startswith("sqla+"):
 
     transport: Any = sqlalchemy.Transport
     transport.polling_interval = 0.1
+else:
+    # A request must not wait for a broker that is down.
+    app.conf.broker_transport_options = {"max_retries": 0, "socket_connect_timeout": 1}
 
 
-@app.task(name="coverslip.run_job")
-def run_job_task(job_id: int) -> None:
-    close_old_connections()
-    run_job(job_id)
-
-
-def announce(job_id: int, queue: str) -> None:
-    run_job_task.apply_async((job_id,), queue=queue)
+def send(job_id: int, queue: str) -> None:
+    try:
+        app.send_task(TASK, (job_id,), queue=queue, retry=False, ignore_result=True)
+    except (OperationalError, DatabaseError) as error:
+        logger.warning("The broker is out of reach, so job %s starts later: %s", job_id, error)
 
 
 def declare(queue: str) -> None:

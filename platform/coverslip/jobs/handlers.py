@@ -6,6 +6,7 @@ HANDLERS = {
     "import": "coverslip_annotations.regions.importing.import_job",
     "train": "coverslip_inference.runs.tasks.train_job",
     "predict": "coverslip_inference.runs.tasks.predict_job",
+    "scan": "coverslip_inference.runs.tasks.scan_job",
     "import-model": "coverslip_inference.runs.tasks.check_import_job",
     "detect": "coverslip_inference.detections.tasks.detect_job",
     "import-predictions": "coverslip_inference.review.importing.import_job",

@@ -1,26 +1,47 @@
+import shutil
+from functools import partial
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
-from django.utils import timezone
+from django.db.models import QuerySet
+from django.db.models.functions import Now
 
 from coverslip.accounts.models import User
-from coverslip.jobs.models import SILENCE_LIMIT, Job, Queue, Worker
+from coverslip.jobs.models import SILENT, Job, Queue, Worker
 from coverslip.projects.access import fetch, project_for
 from coverslip.projects.models import Role
 
-MAX_ATTEMPTS = 3
+PARTS = "parts"  # a queue of the broker's only
 
 
-def _announce(job_id: int, queue: str) -> None:
-    from coverslip.jobs.broker import announce  # Celery is slow to import; most commands skip it
+def announce(job_id: int, queue: str) -> None:
+    """A message that is not sent, or is lost, costs only time: idle workers announce what waits."""
+    from coverslip.jobs import broker  # Celery is slow to import; most commands skip it
 
-    announce(job_id, queue)
+    transaction.on_commit(partial(broker.send, job_id, queue))
+
+
+def live_workers() -> QuerySet[Worker]:
+    return Worker.objects.exclude(SILENT)
 
 
 def live_queues() -> set[str]:
-    alive = Worker.objects.filter(heard_at__gt=timezone.now() - SILENCE_LIMIT)
-    return set(alive.values_list("queue", flat=True))
+    return set(live_workers().values_list("queue", flat=True))
+
+
+def whole_jobs() -> QuerySet[Job]:
+    return Job.objects.filter(parent=None)
+
+
+def jobs_of(user: User, needed: Role = Role.VIEWER) -> QuerySet[Job]:
+    if user.is_admin:
+        return whole_jobs()
+    own = user.memberships.filter(role__in=needed.and_higher())
+    return whole_jobs().filter(project__in=own.values("project"))
+
+
+def job_for(user: User, job_id: int) -> Job:
+    return fetch(user, whole_jobs(), job_id, Role.VIEWER)
 
 
 def submit(
@@ -30,43 +51,26 @@ def submit(
     job = Job.objects.create(
         user=user, project_id=project_id, kind=kind, title=title, queue=queue, arguments=arguments
     )
-    # A message that is not sent, or is lost, costs only time: idle workers announce what waits.
     if queue in live_queues():
-        transaction.on_commit(lambda: _announce(job.pk, queue), robust=True)
+        announce(job.pk, queue)
+    return job
+
+
+@transaction.atomic
+def end(rows: QuerySet[Job], state: Job.State, message: str = "", **fields: Any) -> Job | None:
+    """End the job among `rows`, unless it has ended already."""
+    job = rows.filter(state__in=Job.UNFINISHED).select_for_update().defer("arguments").first()
+    if job is None:
+        return None
+    rows.update(state=state, claim=None, message=message, finished_at=Now(), **fields)
+    job.parts.only("pk").delete()
+    transaction.on_commit(partial(shutil.rmtree, job.scratch, ignore_errors=True))
     return job
 
 
 def cancel(user: User, job_id: int) -> None:
-    job = fetch(user, Job.objects.all(), job_id, Role.VIEWER)
+    job = job_for(user, job_id)
     if job.user_id != user.pk:
         project_for(user, job.project_id, Role.OWNER)
-    Job.objects.filter(pk=job_id, state__in=Job.UNFINISHED).update(
-        state=Job.State.CANCELLED, claim=None, message="Cancelled", finished_at=timezone.now()
-    )
-
-
-def requeue_lost_jobs() -> None:
-    now = timezone.now()
-    lost = Job.objects.filter(state=Job.State.RUNNING, heard_at__lt=now - SILENCE_LIMIT)
-    if not lost.exists():
-        return
-    lost.filter(attempts__gte=MAX_ATTEMPTS).update(
-        state=Job.State.FAILED,
-        claim=None,
-        finished_at=now,
-        message=f"Its worker died {MAX_ATTEMPTS} times. It may have run out of memory.",
-    )
-    lost.update(state=Job.State.QUEUED, claim=None, message="Its worker stopped; it will resume.")
-
-
-def hand_back(claims: list[Any]) -> None:
-    """Requeue the jobs of a worker that stops on purpose, which counts as no attempt."""
-    Job.objects.filter(claim__in=claims, state=Job.State.RUNNING).update(
-        state=Job.State.QUEUED, claim=None, attempts=F("attempts") - 1, message="Waiting to resume"
-    )
-
-
-def announce_waiting(queue: str, *, at_most: int = 20) -> None:
-    waiting = Job.objects.filter(state=Job.State.QUEUED, queue=queue).order_by("pk")
-    for job_id in waiting.values_list("pk", flat=True)[:at_most]:
-        _announce(job_id, queue)
+    if end(Job.objects.filter(pk=job_id), Job.State.CANCELLED, "Cancelled"):
+        job.log(f"Cancelled by {user.name}.")

@@ -1,27 +1,30 @@
 """Claims a job and runs its handler, in a worker or in a command."""
 
+import errno
 import logging
 import threading
 import time
+import traceback
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import DatabaseError, connection, transaction
-from django.db.models import F
-from django.utils import timezone
+from django.db import connection, transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Coalesce, Now
 from django.utils.module_loading import import_string
 
 from coverslip.errors import Refusal
+from coverslip.jobs import operations, recovery
 from coverslip.jobs.handlers import HANDLERS
-from coverslip.jobs.models import HEARTBEAT_SECONDS, Job
+from coverslip.jobs.models import HEARTBEAT_SECONDS, Job, process_name
+from coverslip.jobs.recovery import OUTAGES, patiently
 
 REPORT_INTERVAL_SECONDS = 0.3
 logger = logging.getLogger(__name__)
 
 Report = Callable[[float, str], None]
-held_claims: set[uuid.UUID | None] = set()
 
 
 class ClaimLost(BaseException):
@@ -33,29 +36,47 @@ class Run:
 
     def __init__(self, job: Job, watcher: Report | None) -> None:
         self.job = job
+        self.row = Job.objects.filter(pk=job.pk, claim=job.claim)
+        self.after_end: list[Callable[[], None]] = []  # not called if the job is to resume
         self._watcher = watcher
-        self._row = Job.objects.filter(pk=job.pk, claim=job.claim)
         self._reported_at = 0.0
 
-    def update(self, **fields: Any) -> bool:
-        return bool(self._row.update(heard_at=timezone.now(), **fields))
+    def hold(self, **fields: Any) -> None:
+        if not self.row.update(heard_at=Now(), **fields):
+            raise ClaimLost
 
     def report(self, progress: float, message: str) -> None:
         if time.monotonic() - self._reported_at < REPORT_INTERVAL_SECONDS:
             return
         self._reported_at = time.monotonic()
-        if not self.update(progress=progress, message=message):
-            raise ClaimLost
+        patiently(lambda: self.hold(progress=progress, message=message))
         if self._watcher:
             self._watcher(progress, message)
 
     @contextmanager
     def publishing(self) -> Iterator[None]:
         """A transaction that only the holder of the claim can enter."""
+        patiently(self.hold)
         with transaction.atomic():
-            if not self.update():
-                raise ClaimLost
+            self.hold()
             yield
+
+    def got_further(self) -> None:
+        """It has saved work that it will not do again, so earlier stops are forgiven."""
+        if self.job.attempts > 1:
+            patiently(lambda: self.hold(attempts=1))
+            self.job.attempts = 1
+
+    def finish(self, result: object) -> None:
+        """Within `publishing`, for work that must not be done twice. Returning does it too."""
+        job = operations.end(self.row, Job.State.DONE, progress=1, result=result)
+        if job and not job.parent_id:
+            job.log("Finished.")
+
+    def fail(self, message: str, details: str = "") -> None:
+        with transaction.atomic():
+            if job := operations.end(self.row, Job.State.FAILED, message):
+                job.log(f"Failed: {message}", details)
 
 
 def part_of(report: Report, start: float, end: float) -> Report:
@@ -69,11 +90,20 @@ def claim_job(job_id: int) -> Job | None:
     Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
         state=Job.State.RUNNING,
         claim=claim,
+        worker=process_name(),
         attempts=F("attempts") + 1,
-        heard_at=timezone.now(),
+        heard_at=Now(),
+        started_at=Coalesce("started_at", Now()),
         message="Starting",
     )
-    return Job.objects.filter(pk=job_id, claim=claim).first()
+    job = Job.objects.filter(pk=job_id, claim=claim).first()
+    if job and not job.parent_id:
+        job.log(f"Taken up by {job.worker}.")
+    return job
+
+
+def first_waiting(rows: QuerySet[Job]) -> int | None:
+    return rows.filter(state=Job.State.QUEUED).order_by("pk").values_list("pk", flat=True).first()
 
 
 def run_job(job_id: int, watcher: Report | None = None) -> None:
@@ -82,20 +112,34 @@ def run_job(job_id: int, watcher: Report | None = None) -> None:
 
 
 def perform(job: Job, watcher: Report | None = None) -> None:
-    """Run a claimed job to its end."""
+    """Run a claimed job to its end, or to where it must be resumed."""
     run = Run(job, watcher)
+    with _heartbeat(run):
+        patiently(_outcome(run))
+    unfinished = Job.objects.filter(pk=job.pk, state__in=Job.UNFINISHED)
+    if run.after_end and not patiently(unfinished.exists):
+        for clean_up in run.after_end:
+            clean_up()
+
+
+def _outcome(run: Run) -> Callable[[], None]:
+    """Runs the handler, and returns how to record what came of it."""
     try:
-        with _heartbeat(run):
-            result = import_string(HANDLERS[job.kind])(run, **job.arguments)
-        outcome = {"state": Job.State.DONE, "progress": 1, "message": "", "result": result}
+        result = import_string(HANDLERS[run.job.kind])(run, **run.job.arguments)
     except ClaimLost:
-        return
+        return lambda: recovery.hand_back(run.row)  # It may have been its parent's claim.
+    except OUTAGES as error:
+        cause = f"The database failed: {str(error).strip().splitlines()[0].rstrip('.')}"
+        return lambda: recovery.interrupt(run.row, cause)
     except (Refusal, OSError) as error:
-        outcome = {"state": Job.State.FAILED, "message": str(error)}
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        message = "The server's disk is full." if is_full else str(error)
+        return lambda: run.fail(message)
     except Exception as error:
-        logger.exception("Job %s failed", job.pk)
-        outcome = {"state": Job.State.FAILED, "message": f"{type(error).__name__}: {error}"}
-    run.update(claim=None, finished_at=timezone.now(), **outcome)
+        logger.exception("Job %s failed", run.job.pk)
+        message, details = f"{type(error).__name__}: {error}", traceback.format_exc()
+        return lambda: run.fail(message, details)
+    return transaction.atomic()(lambda: run.finish(result))
 
 
 @contextmanager
@@ -105,15 +149,13 @@ def _heartbeat(run: Run) -> Iterator[None]:
     def beat() -> None:
         while not finished.wait(HEARTBEAT_SECONDS):
             try:
-                run.update()
-            except DatabaseError:
+                run.row.update(heard_at=Now())
+            except OUTAGES:
                 connection.close()
         connection.close()
 
-    held_claims.add(run.job.claim)
     threading.Thread(target=beat, daemon=True).start()
     try:
         yield
     finally:
         finished.set()
-        held_claims.discard(run.job.claim)

@@ -3,64 +3,99 @@
 import logging
 import os
 import signal
-import socket
 import sys
 import threading
 import warnings
 
 from celery.exceptions import SecurityWarning
 from celery.signals import worker_ready
-from django.db import connection
-from django.utils import timezone
+from django.db import close_old_connections, connection
+from django.db.models.functions import Now
 
-from coverslip.jobs import operations
-from coverslip.jobs.broker import app
-from coverslip.jobs.models import HEARTBEAT_SECONDS, Queue, Worker
-from coverslip.jobs.running import held_claims
+from coverslip.jobs import broker, operations, recovery
+from coverslip.jobs.models import HEARTBEAT_SECONDS, Job, Queue, Worker, process_name
+from coverslip.jobs.running import first_waiting, run_job
+
+# People who draw, vote or wait for an upload come first.
+NICENESS = {Queue.SHORT: 0, Queue.BATCH: 10, Queue.LONG: 15, Queue.IDLE: 19}
+# After an outage every heartbeat is late, and none of them is lost.
+BEATS_BEFORE_SWEEPING = 2
 
 logger = logging.getLogger(__name__)
 
 
-def run_worker(queue: Queue, *, stop_with_parent: bool) -> None:
-    name = f"{queue}-{os.getpid()}@{socket.gethostname()}"
-    stopping = threading.Event()
-    # As root, each worker would bury the first account's link under a page of this warning.
-    warnings.simplefilter("ignore", SecurityWarning)
-    if queue == Queue.IDLE:
-        os.nice(19)
+class QueueWorker:
+    def __init__(self, queue: Queue, *, takes_parts: bool) -> None:
+        self.queue, self.takes_parts, self.name = queue, takes_parts, process_name()
+        self._stopping, self._is_busy = threading.Event(), False
 
-    def on_ready(**_: object) -> None:
+    def run(self) -> None:
+        """Until its stdin closes, so that it never outlives its supervisor."""
+        # As root, each worker would bury the first account's link under a page of this warning.
+        warnings.simplefilter("ignore", SecurityWarning)
+        os.nice(NICENESS[self.queue])
+        broker.app.task(name=broker.TASK)(lambda job_id: self._work(job_id))
+        worker_ready.connect(self._on_ready, weak=False)
+        for target in (self._keep_house, self._watch_supervisor):
+            threading.Thread(target=target, daemon=True).start()
+        queues = ",".join([self.queue, *[operations.PARTS] * self.takes_parts])
+        options = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+        broker.app.worker_main(
+            ["--quiet", "worker", f"--queues={queues}", f"--hostname={self.name}", *options]
+        )
+
+    def _on_ready(self, **_: object) -> None:
         # Celery's own handlers would wait for the job, which can take hours; it resumes instead.
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stopping.set())
+            signal.signal(number, lambda *_: self._stopping.set())
 
-    def watch_parent() -> None:
+    def _watch_supervisor(self) -> None:
         sys.stdin.buffer.read()
-        stopping.set()
+        self._stopping.set()
 
-    worker_ready.connect(on_ready, weak=False)
-    threading.Thread(target=_keep_house, args=(name, queue, stopping), daemon=True).start()
-    if stop_with_parent:
-        threading.Thread(target=watch_parent, daemon=True).start()
-    options = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
-    app.worker_main(["--quiet", "worker", f"--queues={queue}", f"--hostname={name}", *options])
+    def _waiting(self) -> tuple[int, str] | None:
+        """A job that nobody has begun comes before helping with another."""
+        if job_id := first_waiting(operations.whole_jobs().filter(queue=self.queue)):
+            return job_id, self.queue
+        if self.takes_parts and (job_id := first_waiting(Job.objects.exclude(parent=None))):
+            return job_id, operations.PARTS
+        return None
 
-
-def _keep_house(name: str, queue: Queue, stopping: threading.Event) -> None:
-    while not stopping.is_set():
+    def _work(self, job_id: int) -> None:
+        """Goes on with whatever else waits, so a lost message holds nothing up."""
+        self._is_busy = True
         try:
-            Worker.objects.update_or_create(
-                name=name, defaults={"queue": queue, "heard_at": timezone.now()}
-            )
-            operations.requeue_lost_jobs()
-            if not held_claims:
-                operations.announce_waiting(queue)
-        except Exception:
-            logger.exception("The database or the broker is out of reach; trying again")
+            close_old_connections()
+            run_job(job_id)
+            while not self._stopping.is_set() and (waiting := self._waiting()):
+                run_job(waiting[0])
+        except recovery.OUTAGES:
             connection.close()
-        stopping.wait(HEARTBEAT_SECONDS)
-    try:
-        operations.hand_back(list(held_claims))
-        Worker.objects.filter(name=name).delete()
-    finally:
-        os._exit(0)
+        finally:
+            self._is_busy = False
+
+    def _beat(self, *, may_sweep: bool) -> None:
+        facts = {"queue": self.queue, "takes_parts": self.takes_parts, "heard_at": Now()}
+        if not Worker.objects.filter(name=self.name).update(**facts):
+            Worker.objects.create(name=self.name, **facts)
+        if may_sweep:
+            recovery.sweep()
+        if not self._is_busy and (waiting := self._waiting()):
+            operations.announce(*waiting)
+
+    def _keep_house(self) -> None:
+        beats = 0
+        while not self._stopping.is_set():
+            try:
+                self._beat(may_sweep=beats >= BEATS_BEFORE_SWEEPING)
+                beats += 1
+            except Exception as error:  # noqa: BLE001  (without this thread the worker is dead)
+                logger.warning("The worker's heartbeat failed; trying again: %s", error)
+                connection.close()
+                beats = 0
+            self._stopping.wait(HEARTBEAT_SECONDS)
+        try:
+            recovery.hand_back(Job.objects.filter(worker=self.name))
+            Worker.objects.filter(name=self.name).delete()
+        finally:
+            os._exit(0)

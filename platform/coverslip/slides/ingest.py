@@ -1,6 +1,6 @@
 """Turns files into slides. Each ends ready, or with a reason; a bad one fails alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -47,6 +47,9 @@ class Ingest:
     mpp: float | None = None
     as_crops: bool = False
     result: IngestResult = field(default_factory=IngestResult)
+    # The slides that this job added before its worker stopped, by their files.
+    added_before: Mapping[Path, Slide] = field(default_factory=dict)
+    on_added: Callable[[], None] = lambda: None
 
     def add_all(self, found: Sequence[tuple[SlideFiles, str]], report: Report) -> None:
         """`found` pairs each slide's files with the folder that it is known by."""
@@ -60,6 +63,9 @@ class Ingest:
     def add(self, files: SlideFiles, folder: str) -> Slide:
         if files.problem:
             raise UnreadableSlide(files.problem)
+        if earlier := self.added_before.get(files.main):
+            self.result.added += 1
+            return earlier
         with decoding(files.main.name):
             digest = content_digest(files.all)
         same = Slide.objects.filter(project_id=self.project_id, digest=digest)
@@ -73,6 +79,7 @@ class Ingest:
             slide.save()
             preparation.prepare_rest_when_idle(self.user, slide)
         self.result.added += 1
+        self.on_added()
         return slide
 
     def _examine(self, files: SlideFiles, folder: str, digest: str) -> Slide:
@@ -122,8 +129,6 @@ class Ingest:
             self.result.notes.append(f"{slide.name} has its file again.")
         elif was_binned:
             self.result.notes.append(f"{name} was in the bin and has been put back.")
-        elif slide.file == files.main and files.main.is_relative_to(storage.store()):
-            self.result.added += 1  # This job added it before its worker stopped.
         elif slide.is_crop == self.as_crops:
             same_as = "" if name == slide.name else f" as {slide.name}"
             self.result.notes.append(f"{name} is already in the project{same_as}.")
@@ -150,7 +155,7 @@ class Ingest:
         loose = [path for path in batch.glob("*") if path.is_file() and path.name != labels_name]
         found = find_slides([*sorted(loose), *roots])
         self.add_all([(files, _folder(files, batch)) for files in found], report)
-        if labels_name:
+        if labels_name and (batch / labels_name).exists():  # Gone, it has been applied.
             self.label(batch / labels_name)
         used = {
             slide.file for slide in Slide.objects.filter(pk__in=self.result.slides).only("path")

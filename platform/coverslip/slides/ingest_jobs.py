@@ -16,6 +16,7 @@ from coverslip.projects.access import project_for
 from coverslip.projects.models import Role
 from coverslip.slides import labels, storage, uploads
 from coverslip.slides.ingest import Ingest, archives_in, keep_in_place, slides_in
+from coverslip.slides.models import Slide
 from coverslip.slides.reading.discovery import SlideFiles
 from coverslip.words import count
 
@@ -55,7 +56,7 @@ def register_folder(user: User, project_id: int, path: str, *, mpp: float | None
     title = f"Register {folder.name}"
     # Reading an archive's every byte can take hours, which must not hold up uploads.
     return submit(
-        user, project_id, "ingest", title=title, queue=Queue.LONG, folder=str(folder), mpp=mpp
+        user, project_id, "ingest", title=title, queue=Queue.BATCH, folder=str(folder), mpp=mpp
     )
 
 
@@ -67,7 +68,10 @@ def ingest_job(
     uploaded: dict[str, str] | None = None,
     labels_name: str | None = None,
 ) -> dict[str, Any]:
-    ingest = Ingest(run.job.user, run.job.project_id, keep_in_place, mpp)
+    job = run.job
+    ingest = Ingest(job.user, job.project_id, keep_in_place, mpp, on_added=run.got_further)
+    since = Slide.objects.live().filter(project_id=job.project_id, added_at__gte=job.created_at)
+    ingest.added_before = {slide.file: slide for slide in since.only("path")}
     if uploaded is None:
         found = slides_in([Path(folder)])
         for archive in archives_in([Path(folder)]):

@@ -24,10 +24,6 @@ class Locked(Refusal):
     status = 423
 
 
-class DiskFull(Refusal):
-    status = 507
-
-
 def begin(user: User, project_id: int, name: str, length: int) -> Upload:
     project = project_for(user, project_id, Role.OWNER)
     if length > MAX_UPLOAD_BYTES:
@@ -64,10 +60,7 @@ def append(upload: Upload, offset: int, chunks: Iterable[bytes]) -> int:
         for chunk in chunks:
             if size + len(chunk) > upload.length:
                 raise TooLarge(f"{upload.name} is longer than its upload announced.")
-            try:
-                size += file.write(chunk)
-            except OSError as error:
-                raise DiskFull(f"{upload.name} cannot be stored: {error.strerror}.") from error
+            size += file.write(chunk)
         file.flush()
         os.fsync(file.fileno())
     return size
