@@ -19,15 +19,18 @@ export function useJob(id: number | null): Api["JobStatus"] | undefined {
 export const problemsOf = (job: Api["JobStatus"] | undefined) =>
   (job?.result as { problems?: string[] } | null | undefined)?.problems ?? [];
 
-function waitingFor(job: Api["JobStatus"]): string {
-  if (!job.has_worker) return "Waiting: no worker is running. Start one with coverslip serve.";
+export function waitingFor(job: Api["JobStatus"]): string {
+  if (!job.has_worker) return "Waiting: no worker is running. Tell whoever runs the server.";
   return job.message || "Waiting for its turn";
 }
 
-export function JobProgress({ job }: { job: Api["JobStatus"] | undefined }) {
-  const cancel = useAction((job_id: number) =>
+export const useCancel = () =>
+  useAction((job_id: number) =>
     api.POST("/api/jobs/{job_id}/cancel/", { params: { path: { job_id } } }),
   );
+
+export function JobProgress({ job }: { job: Api["JobStatus"] | undefined }) {
+  const cancel = useCancel();
   if (!job || job.state === "done") return null;
   if (job.state === "failed") return <Problem error={job.message} />;
   if (job.state === "cancelled") return <Text size="sm">{job.title}: cancelled.</Text>;

@@ -80,7 +80,11 @@ def save_snapshot(path: Path) -> None:
             database.connection.backup(copy)
             copy.execute("PRAGMA journal_mode=DELETE")
         return
-    with sqlite_file(path) as copy, transaction.atomic(), database.cursor() as cursor:
-        cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        migrate(copy, applied_steps(database))
-        copy_rows(database, copy)
+    with sqlite_file(path) as copy, database.cursor() as cursor:
+        # Not `atomic`, which would make all writers wait.
+        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        try:
+            migrate(copy, applied_steps(database))
+            copy_rows(database, copy)
+        finally:
+            cursor.execute("ROLLBACK")

@@ -45,16 +45,10 @@ class ListedJob(JobStatus):
 
 @dataclass
 class JobChoice:
-    """Newest first. For the next page, give the last one's id as `before`."""
+    """Newest first, 50 at a time. For the next page, give the last one's id as `before`."""
 
     state: Job.State | None = None
     before: int | None = field(default=None, metadata=within(0, 2**62))
-
-
-@dataclass
-class JobPage:
-    jobs: list[ListedJob]
-    has_more: bool
 
 
 @dataclass
@@ -107,14 +101,14 @@ class ProjectJobsView(View):
 
 
 class JobsView(View):
-    @schema(query=JobChoice, returns=JobPage)
+    @schema(query=JobChoice, returns=list[ListedJob])
     def get(self, request: Request) -> Response:
         """The jobs of all the caller's projects. Preparing tiles shows only if it failed."""
         choice, live = self.query(JobChoice), operations.live_queues()
         rows = operations.jobs_of(self.user).exclude(~Q(state=Job.State.FAILED), queue=Queue.IDLE)
         rows = rows.filter(state=choice.state) if choice.state else rows
         rows = rows.filter(pk__lt=choice.before) if choice.before else rows
-        jobs = list(rows.select_related("project", "user").order_by("-pk")[: PAGE + 1])
+        jobs = list(rows.select_related("project", "user").order_by("-pk")[:PAGE])
         owned = set(operations.jobs_of(self.user, Role.OWNER).filter(pk__in=[j.pk for j in jobs]))
         listed = [
             ListedJob(
@@ -126,9 +120,9 @@ class JobsView(View):
                 started_at=job.started_at,
                 finished_at=job.finished_at,
             )
-            for job in jobs[:PAGE]
+            for job in jobs
         ]
-        return reply(JobPage(listed, has_more=len(jobs) > PAGE))
+        return reply(listed)
 
 
 class JobView(View):
