@@ -30,9 +30,9 @@ def are_installed() -> bool:
 
 
 class Service:
-    def __init__(self) -> None:
+    def __init__(self, under: Path | None = None) -> None:
         self.port, self._numbers = free_port(), count()
-        self.folder = Path(tempfile.mkdtemp(prefix="coverslip-service-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="coverslip-service-", dir=under))
         if UNPRIVILEGED:
             shutil.chown(self.folder, **UNPRIVILEGED)
 
@@ -106,8 +106,8 @@ class Redis(Service):
 class Department:
     """The two services. Each data folder gets a database and a broker of its own in them."""
 
-    def __init__(self) -> None:
-        self.postgres, self.redis = Postgres(), Redis()
+    def __init__(self, under: Path | None = None) -> None:
+        self.postgres, self.redis = Postgres(under), Redis(under)
         self._settings: dict[Path, dict[str, str]] = {}
 
     def __enter__(self) -> Self:

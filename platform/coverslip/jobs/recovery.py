@@ -1,5 +1,6 @@
 """What becomes of jobs whose worker, or whose database, went away."""
 
+import logging
 import shutil
 import time
 from collections.abc import Callable
@@ -17,6 +18,11 @@ RETRY_SECONDS = 1
 OUTAGES = (OperationalError, InterfaceError)
 
 Value = TypeVar("Value")
+logger = logging.getLogger(__name__)
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")
 
 
 def patiently(work: Callable[[], Value]) -> Value:
@@ -24,9 +30,10 @@ def patiently(work: Callable[[], Value]) -> Value:
     while True:
         try:
             return work()
-        except OUTAGES:
+        except OUTAGES as error:
             if connection.in_atomic_block:
                 raise
+            logger.warning("Waiting for the database: %s", first_line(error))
             connection.close()
             time.sleep(RETRY_SECONDS)
 

@@ -129,11 +129,13 @@ def _outcome(run: Run) -> Callable[[], None]:
     except ClaimLost:
         return lambda: recovery.hand_back(run.row)  # It may have been its parent's claim.
     except OUTAGES as error:
-        cause = f"The database failed: {str(error).strip().splitlines()[0].rstrip('.')}"
+        cause = f"The database failed: {recovery.first_line(error)}"
         return lambda: recovery.interrupt(run.row, cause)
     except (Refusal, OSError) as error:
         is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
         message = "The server's disk is full." if is_full else str(error)
+        if is_full:
+            logger.error("Job %s failed. %s", run.job.pk, message)
         return lambda: run.fail(message)
     except Exception as error:
         logger.exception("Job %s failed", run.job.pk)

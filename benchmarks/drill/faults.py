@@ -1,0 +1,110 @@
+"""Workers that die, services that restart and messages that come twice."""
+
+import random
+import signal
+import time
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import psutil
+
+from benchmarks.drill.pipeline import Pipeline, require_same
+from benchmarks.drill.site import Site, require
+from devtools.waiting import eventually
+
+Result = dict[str, Any]
+OUTAGE_SECONDS = 5
+
+
+def worker_past(site: Site, job: Any, progress: float) -> psutil.Process:
+    """A worker that is at the job, once the job has come further than this."""
+
+    def found() -> psutil.Process | None:
+        now = site.admin.get(f"jobs/{job['id']}/")
+        require(now["state"] in ("queued", "running"), f"The job lasts for the drill: {now}")
+        is_past = now["message"] != "Starting" and now["progress"] > progress
+        return site.worker_of(job) if is_past else None
+
+    return eventually(found, 300)
+
+
+def kill_workers(
+    work: Pipeline, undisturbed: Result, kills: Mapping[str, int], *, lose_machines: bool
+) -> Counter[str]:
+    """The kills that each stage's log tells of. A stage's first one may take its machine too."""
+    site, rng, jobs = work.site, random.Random(0), {}
+
+    def harm(stage: str, job: Any) -> None:
+        jobs[stage] = job
+        for number in range(kills[stage]):
+            worker = worker_past(site, job, 0.8 * (number + rng.uniform(0.5, 1)) / kills[stage])
+            if lose_machines and number == 0:
+                site.lose_machine(worker)
+            else:
+                worker.kill()
+            require_same(work.shown(), undisturbed, so_far=True)
+
+    require_same(work.run(harm), undisturbed)
+    logs = ((stage, line) for stage, job in jobs.items() for line in site.log_of(job))
+    return Counter(stage for stage, line in logs if "Its worker" in line)
+
+
+def crash_always(work: Pipeline) -> str:
+    """Returns what the user is told. `work` has its slides."""
+    site, job = work.site, work.start_training()
+
+    def crash() -> Any:
+        if worker := site.worker_of(job):
+            worker.send_signal(signal.SIGSEGV)
+        now = site.admin.get(f"jobs/{job['id']}/")
+        return now["state"] not in ("queued", "running") and now
+
+    ended = eventually(crash, 120)
+    require(ended["state"] == "failed", f"A job that always crashes fails: {ended}")
+    require("Segmentation fault" in ended["message"], f"It names the cause: {ended}")
+    require(not work.model()["card"], "It leaves no model that could be run")
+    return str(ended["message"])
+
+
+def restart_services(work: Pipeline, undisturbed: Result) -> int:
+    """Each of the two crashes in each stage. Returns how often."""
+    site, restarts = work.site, []
+    assert site.department
+    services = site.department.redis, site.department.postgres
+
+    def harm(_stage: str, job: Any) -> None:
+        worker_past(site, job, 0.2)
+        for service in services:
+            service.crash()
+        time.sleep(OUTAGE_SECONDS)
+        for service in services:
+            service.start()
+            restarts.append(service)
+        eventually(lambda: site.admin.http.get("/api/queues/").is_success)
+        require_same(work.shown(), undisturbed, so_far=True)
+
+    require_same(work.run(harm), undisturbed)
+    return len(restarts)
+
+
+def deliver_twice(work: Pipeline, undisturbed: Result) -> int:
+    """Each job's message comes again while it runs, and after. Returns how many came again."""
+    site, queues, jobs = work.site, {"ingest": "short", "training": "long"}, []
+
+    def send(job: Any, queue: str) -> None:
+        code = f"from coverslip.jobs import broker; broker.send({job['id']}, {queue!r})"
+        done = site.server.run("django", "shell", "--no-imports", "--command", code)
+        require(done.returncode == 0 and not done.stderr, f"The message is sent: {done.stderr}")
+
+    def harm(stage: str, job: Any) -> None:
+        # To the queue that has a worker to spare, which would start it a second time.
+        send(job, "long" if stage == "prediction" else "batch")
+        site.admin.ended(job)
+        send(job, queues.get(stage, "batch"))
+        jobs.append(job)
+
+    require_same(work.run(harm), undisturbed)
+    for log in map(site.log_of, jobs):
+        require(sum(line.startswith("Taken up") for line in log) == 1, f"It runs once: {log}")
+    return 2 * len(jobs)

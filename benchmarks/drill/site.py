@@ -1,0 +1,98 @@
+"""A server that a drill may break: its web processes, its workers and its services."""
+
+import signal
+import subprocess
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from devtools.server import COMMAND, Server
+from devtools.services import Department
+from devtools.waiting import eventually
+
+STACKS = ("sqlite", "postgresql")
+
+
+class BrokenPromise(AssertionError):
+    pass
+
+
+def require(holds: object, promise: str) -> None:
+    if not holds:
+        raise BrokenPromise(promise)
+
+
+class Site:
+    def __init__(self, server: Server, department: Department | None) -> None:
+        self.server, self.department = server, department
+        self.admin = server.admin()
+        self.workers: dict[str, list[subprocess.Popen[bytes]]] = {}
+
+    def new_project(self, name: str) -> int:
+        return int(self.admin.post("projects/", {"name": name})["id"])
+
+    def start_worker(self, queue: str) -> None:
+        """As on a machine of its own."""
+        with self.server.log.with_name("workers.log").open("a") as log:
+            worker = subprocess.Popen(
+                [*COMMAND, "worker", queue], env=self.server.environment, stdout=log, stderr=log
+            )
+        self.workers.setdefault(queue, []).append(worker)
+
+    def await_workers(self) -> None:
+        def are_alive() -> bool:
+            alive = {each["name"]: len(each["workers"]) for each in self.admin.get("queues/")}
+            return all(alive[queue] >= len(own) for queue, own in self.workers.items())
+
+        eventually(are_alive)
+
+    def worker_of(self, job: Any) -> psutil.Process | None:
+        """One of those that are at this job now."""
+        workers = (each for queue in self.admin.get("queues/") for each in queue["workers"])
+        for worker in workers:
+            with suppress(psutil.NoSuchProcess):
+                process = psutil.Process(int(worker["name"].partition("@")[0]))
+                if worker["job"] == job["id"] and process.status() != psutil.STATUS_ZOMBIE:
+                    return process
+        return None
+
+    def lose_machine(self, worker: psutil.Process) -> None:
+        """Its supervisor dies with it, so only its silence tells. Another machine starts."""
+        supervisor = worker.ppid()
+        for queue, own in self.workers.items():
+            for each in [each for each in own if each.pid == supervisor]:
+                each.kill()
+                worker.kill()
+                each.wait()
+                own.remove(each)
+                self.start_worker(queue)
+
+    def log_of(self, job: Any) -> list[str]:
+        return [line["text"] for line in self.admin.get(f"jobs/{job['id']}/log/")]
+
+    def stop_workers(self) -> None:
+        workers = [worker for own in self.workers.values() for worker in own]
+        for worker in workers:
+            worker.send_signal(signal.SIGTERM)
+        for worker in workers:
+            worker.wait(30)
+        self.workers.clear()
+
+
+@contextmanager
+def running_site(stack: str, folder: Path, disk: Path | None = None) -> Iterator[Site]:
+    """Without workers. The data folder and the database lie on `disk`, if one is given."""
+    folder.mkdir(parents=True, exist_ok=True)
+    data = (disk or folder) / "data"
+    with ExitStack() as parts:
+        department = parts.enter_context(Department(disk)) if stack == "postgresql" else None
+        settings = {"DATABASE_URL": "", "CELERY_BROKER_URL": ""}
+        settings |= department.settings_for(data) if department else {}
+        server = Server(data, ["--no-workers"], **settings)
+        server.log = folder / "web.log"
+        site = Site(parts.enter_context(server), department)
+        parts.callback(site.stop_workers)
+        yield site
