@@ -80,8 +80,8 @@ def _crowd(stack: str, folder: Path, files: list[Path]) -> None:
         training.finish(training.start_adding())
         record = run_crowd(training, slides, USERS, CROWD_SECONDS)
     click.echo(
-        f"  {USERS} users: {record.strokes:,} strokes and {record.votes:,} votes, each stored once. "
-        f"The web server was away for {record.seconds_down:.1f} s; {len(record.errors)} requests "
+        f"  {USERS} users: {record.strokes:,} strokes and {record.votes:,} votes, each stored once."
+        f" The web server was away for {record.seconds_down:.1f} s; {len(record.errors)} requests "
         f"failed then, none else, and {record.sent_again} writes were sent again."
     )
     for what, times in sorted(record.milliseconds.items()):

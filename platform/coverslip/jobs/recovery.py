@@ -11,6 +11,7 @@ from django.db.models import F, QuerySet
 
 from coverslip.jobs import operations
 from coverslip.jobs.models import SILENT, Job, Worker, scratch_root
+from coverslip.outages import outage
 
 MAX_ATTEMPTS = 3
 RETRY_SECONDS = 1
@@ -31,7 +32,7 @@ def patiently(work: Callable[[], Value]) -> Value:
         try:
             return work()
         except OUTAGES as error:
-            if connection.in_atomic_block:
+            if connection.in_atomic_block or not outage(error):
                 raise
             logger.warning("Waiting for the database: %s", first_line(error))
             connection.close()

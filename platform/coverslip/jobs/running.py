@@ -1,6 +1,5 @@
 """Claims a job and runs its handler, in a worker or in a command."""
 
-import errno
 import logging
 import threading
 import time
@@ -8,6 +7,7 @@ import traceback
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from django.db import connection, transaction
@@ -15,11 +15,12 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce, Now
 from django.utils.module_loading import import_string
 
-from coverslip.errors import Refusal
+from coverslip.errors import Refusal, Unavailable
 from coverslip.jobs import operations, recovery
 from coverslip.jobs.handlers import HANDLERS
 from coverslip.jobs.models import HEARTBEAT_SECONDS, Job, process_name
 from coverslip.jobs.recovery import OUTAGES, patiently
+from coverslip.outages import outage
 
 REPORT_INTERVAL_SECONDS = 0.3
 logger = logging.getLogger(__name__)
@@ -67,16 +68,21 @@ class Run:
             patiently(lambda: self.hold(attempts=1))
             self.job.attempts = 1
 
+    @transaction.atomic
     def finish(self, result: object) -> None:
         """Within `publishing`, for work that must not be done twice. Returning does it too."""
         job = operations.end(self.row, Job.State.DONE, progress=1, result=result)
         if job and not job.parent_id:
             job.log("Finished.")
 
+    @transaction.atomic
     def fail(self, message: str, details: str = "") -> None:
-        with transaction.atomic():
-            if job := operations.end(self.row, Job.State.FAILED, message):
-                job.log(f"Failed: {message}", details)
+        # They may quote a damaged file, and no database stores every string.
+        message, details = (
+            text.replace("\0", "").encode(errors="replace").decode() for text in (message, details)
+        )
+        if job := operations.end(self.row, Job.State.FAILED, message):
+            job.log(f"Failed: {message}", details)
 
 
 def part_of(report: Report, start: float, end: float) -> Report:
@@ -123,25 +129,24 @@ def perform(job: Job, watcher: Report | None = None) -> None:
 
 
 def _outcome(run: Run) -> Callable[[], None]:
-    """Runs the handler, and returns how to record what came of it."""
+    """Runs the handler, and returns what remains to be recorded."""
     try:
         result = import_string(HANDLERS[run.job.kind])(run, **run.job.arguments)
+        patiently(lambda: run.finish(result))
     except ClaimLost:
-        return lambda: recovery.hand_back(run.row)  # It may have been its parent's claim.
-    except OUTAGES as error:
-        cause = f"The database failed: {recovery.first_line(error)}"
-        return lambda: recovery.interrupt(run.row, cause)
-    except (Refusal, OSError) as error:
-        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-        message = "The server's disk is full." if is_full else str(error)
-        if is_full:
-            logger.error("Job %s failed. %s", run.job.pk, message)
-        return lambda: run.fail(message)
+        return partial(recovery.hand_back, run.row)  # It may have been its parent's claim.
+    except Refusal as error:
+        return partial(run.fail, str(error))
     except Exception as error:
-        logger.exception("Job %s failed", run.job.pk)
-        message, details = f"{type(error).__name__}: {error}", traceback.format_exc()
-        return lambda: run.fail(message, details)
-    return transaction.atomic()(lambda: run.finish(result))
+        if isinstance(cause := outage(error), Unavailable):
+            why = f"The database failed: {recovery.first_line(error)}"
+            return partial(recovery.interrupt, run.row, why)
+        logger.error("Job %s failed: %s", run.job.pk, error, exc_info=not cause)
+        if cause:
+            return partial(run.fail, "The server's disk is full.")
+        message = str(error) if isinstance(error, OSError) else f"{type(error).__name__}: {error}"
+        return partial(run.fail, message, traceback.format_exc())
+    return lambda: None
 
 
 @contextmanager
