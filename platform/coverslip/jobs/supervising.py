@@ -40,6 +40,7 @@ def supervise(queue: Queue, stopping: threading.Event, *, takes_parts: bool) -> 
             with suppress(*recovery.OUTAGES):  # Its silence then tells the others.
                 recovery.worker_died(process_name(worker.pid), _cause(worker.returncode))
             connection.close()
+            stopping.wait(RESTART_SECONDS)
 
 
 @contextmanager

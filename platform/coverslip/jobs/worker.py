@@ -34,7 +34,11 @@ class QueueWorker:
         # As root, each worker would bury the first account's link under a page of this warning.
         warnings.simplefilter("ignore", SecurityWarning)
         os.nice(NICENESS[self.queue])
-        broker.app.task(name=broker.TASK)(lambda job_id: self._work(job_id))
+
+        @broker.app.task(name=broker.TASK)
+        def work(job_id: int) -> None:
+            self._work(job_id)
+
         worker_ready.connect(self._on_ready, weak=False)
         for target in (self._keep_house, self._watch_supervisor):
             threading.Thread(target=target, daemon=True).start()
