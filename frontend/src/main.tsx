@@ -12,8 +12,17 @@ import { queryClient } from "./api/queries";
 import { router } from "./routes";
 import { theme, variables } from "./shell/theme";
 
+const nonce = document.querySelector<HTMLElement>("meta[property=csp-nonce]")!.nonce!;
+// Mantine's dialogs lock scrolling with a library that looks for the nonce under this name.
+Object.assign(globalThis, { __webpack_nonce__: nonce });
+
 createRoot(document.getElementById("root")!).render(
-  <MantineProvider theme={theme} cssVariablesResolver={variables} forceColorScheme="light">
+  <MantineProvider
+    theme={theme}
+    cssVariablesResolver={variables}
+    forceColorScheme="light"
+    getStyleNonce={() => nonce}
+  >
     <Notifications position="bottom-center" limit={3} />
     <QueryClientProvider client={queryClient}>
       <RouterProvider router={router} />

@@ -1,7 +1,7 @@
 """What all REST views share. Bodies are dataclasses, which also give the schema."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import MISSING, asdict, is_dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar, cast, get_args, get_origin
@@ -9,22 +9,42 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar, cast, get_args, get_or
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.http import FileResponse, HttpResponse
+from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView, exception_handler
 from rest_framework_dataclasses.serializers import DataclassSerializer
 
+from coverslip import content_policy
 from coverslip.accounts.models import User
-from coverslip.errors import Refusal, TooLarge
+from coverslip.errors import NotFound, Refusal, TooLarge
+from coverslip.negotiation import StorableJson
 from coverslip.outages import outage
 
 Shape = TypeVar("Shape")
 Method = TypeVar("Method", bound=Callable[..., Any])
+MAX_INTEGER = 2**31 - 1  # PostgreSQL's
 JPEG = {(200, "image/jpeg"): OpenApiTypes.BINARY}
 DOWNLOAD = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
+# The headings of the API's docs, by the name of the app or module that has the view.
+TOPICS = {
+    "accounts": "Accounts",
+    "projects": "Projects and members",
+    "slides": "Slides",
+    "regions": "Annotations",
+    "studies": "Studies",
+    "runs": "Models",
+    "tumours": "Heatmaps",
+    "detections": "Mitoses",
+    "review": "Evaluation and review",
+    "jobs": "Jobs",
+    "demo": "Projects and members",
+    "api_docs": "Schema",
+}
 
 if TYPE_CHECKING:
     Json = object
@@ -36,9 +56,18 @@ else:
         """Any JSON value. As a key of the field mapping, `object` would match every type."""
 
 
+class StorableInteger(serializers.IntegerField):
+    def to_internal_value(self, data: Any) -> int:
+        number = super().to_internal_value(data)
+        if self.max_value is None and abs(number) > MAX_INTEGER:
+            raise serializers.ValidationError(f"It must lie within ±{MAX_INTEGER:,}.")
+        return number
+
+
 class ShapeSerializer(DataclassSerializer[Any]):
     serializer_field_mapping = {
         **DataclassSerializer.serializer_field_mapping,
+        int: StorableInteger,
         File: serializers.FileField,
         Json: serializers.JSONField,
     }
@@ -93,19 +122,36 @@ def jpeg(content: bytes, *, cache_control: str = "private, max-age=3600") -> Htt
 
 def download(content: BinaryIO, file_name: str) -> FileResponse:
     content.seek(0)
-    response = FileResponse(content, as_attachment=True, filename=file_name)
-    response["Content-Security-Policy"] = "sandbox"
-    return response
+    return FileResponse(content, as_attachment=True, filename=file_name)
+
+
+class ByTopic(AutoSchema):
+    def get_tags(self) -> list[str]:
+        app = type(self.view).__module__.split(".")[1]
+        return [TOPICS.get(app, app.capitalize())]
 
 
 class View(APIView):
+    schema = ByTopic()
+    parser_classes: Sequence[type[BaseParser]] = [StorableJson]
     streams_body = False
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
+        for part in kwargs.values():
+            if "\0" in str(part) or (isinstance(part, int) and part > MAX_INTEGER):
+                raise NotFound("There is no such address.")
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         if not self.streams_body and int(request.headers.get("Content-Length") or 0) > limit:
             raise TooLarge(f"The request is larger than {limit // 10**6} MB.")
+
+    def finalize_response(
+        self, request: Request, response: Response, *args: Any, **kwargs: Any
+    ) -> Response:
+        # A JPEG can run nothing, and the policy would break the browser's own picture viewer.
+        if response.get("Content-Type") != "image/jpeg":
+            response.setdefault(content_policy.HEADER, content_policy.FOR_DATA)
+        return super().finalize_response(request, response, *args, **kwargs)
 
     @property
     def user(self) -> User:
@@ -140,7 +186,7 @@ def one_line_errors(error: Exception, context: dict[str, Any]) -> Response | Non
         logging.getLogger(__name__).error("%s (%s)", refusal, str(error).strip())
         error = refusal
     if isinstance(error, Refusal):
-        return Response({"detail": str(error)}, status=error.status)
+        return Response({"detail": " ".join(str(error).splitlines())}, status=error.status)
     if isinstance(error, RecursionError):
         return Response({"detail": "The request is nested too deeply."}, status=400)
     response = exception_handler(error, context)

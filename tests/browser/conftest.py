@@ -29,13 +29,21 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def open_page(browser):
-    """Opens a page in a browser profile of its own. A script error on any page fails the test."""
+    """Opens a page in a browser profile of its own.
+
+    A script error, or a breach of the content security policy, on any page fails the test.
+    """
     contexts, errors = [], []
+
+    def note_breach(message):
+        if "Content Security Policy" in message.text:
+            errors.append(f"{message.text} {message.location}")
 
     def open_one(url, member=None, **options):
         contexts.append(context_of(browser, url, member, **options))
         contexts[-1].set_default_timeout(PATIENCE_MS)
         contexts[-1].on("weberror", lambda event: errors.append(event.error))
+        contexts[-1].on("console", note_breach)
         return contexts[-1].new_page()
 
     yield open_one

@@ -2,6 +2,7 @@ import multiprocessing
 import os
 from pathlib import Path
 
+import drf_spectacular_sidecar
 from granian.constants import Interfaces
 from granian.log import LogLevels
 from granian.server.mp import MPServer
@@ -9,6 +10,9 @@ from granian.server.mp import MPServer
 WEB_THREADS = 8
 MAX_WEB_PROCESSES = 4
 YEAR_SECONDS = 365 * 24 * 3600
+SWAGGER_UI = Path(
+    *drf_spectacular_sidecar.__path__, "static/drf_spectacular_sidecar/swagger-ui-dist"
+)
 
 
 def web_server(target: str, host: str, port: int, static_folder: Path) -> MPServer:
@@ -24,7 +28,7 @@ def web_server(target: str, host: str, port: int, static_folder: Path) -> MPServ
         respawn_failed_workers=True,
         workers_kill_timeout=3,
         log_level=LogLevels.error,
-        static_path_route=["/static"],
-        static_path_mount=[static_folder],
+        static_path_route=["/static", "/swagger-ui"],
+        static_path_mount=[static_folder, SWAGGER_UI],
         static_path_expires=YEAR_SECONDS,
     )
