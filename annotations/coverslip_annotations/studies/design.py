@@ -87,7 +87,7 @@ class Design:
 def checked(design: Design) -> Design:
     limits = {
         "The sample size": (design.sample_size or 1, 1, 10**6),
-        "The seed": (design.seed, 0, 2**31),
+        "The seed": (design.seed, 0, 2**31 - 1),
         "The number of practice items": (design.practice_items, 0, 1000),
         "The share of repeats": (design.repeat_share, 0, 0.5),
         "The field's width in µm": (design.field_microns, 5, 2000),

@@ -118,7 +118,9 @@ class PreviewView(View):
     def get(self, request: Request, slide_id: int, model_id: int) -> Response:
         """What a running job has scored of the slide so far, or no content."""
         slide, model = slide_for(self.user, slide_id), model_for(self.user, model_id)
-        tiles = Preview(model, slide).read() if model.project_id == slide.project_id else None
+        if model.project_id != slide.project_id:
+            raise NotFound("The slide's project has no such model.")
+        tiles = Preview(model, slide).read()
         return _heatmap(tiles, model.classes.lesions) if tiles else reply()
 
 
