@@ -1,6 +1,7 @@
-"""Every setting comes from the environment; docs/running.md lists them."""
+"""Every setting comes from the environment; docs/running.md and docs/access.md list them."""
 
 import os
+import re
 import secrets
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import dj_database_url
 from filelock import FileLock
 from platformdirs import user_data_dir
 
+from coverslip.errors import BadInput
 from coverslip.files import publishing
 
 GIGABYTE = 10**9
@@ -31,6 +33,13 @@ def _stored_secret(path: Path) -> str:
     return path.read_text()
 
 
+def _matching(name: str, default: str, pattern: str, in_words: str) -> str:
+    value = os.environ.get(name) or default
+    if not re.fullmatch(pattern, value):
+        raise BadInput(f"{name} must be {in_words}; it is '{value}'.")
+    return value
+
+
 SECRET_KEY = _stored_secret(DATA_DIR / "secret-key")
 DEBUG = False
 
@@ -39,7 +48,15 @@ ALLOWED_HOSTS = os.environ.get("COVERSLIP_HOSTS", "localhost,127.0.0.1,[::1]").s
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+BEHIND_TLS = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+PROXIES = int(_matching("COVERSLIP_PROXIES", "1" if BEHIND_TLS else "0", "[0-9]", "0 to 9"))
+if BEHIND_TLS:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    # This check asks Django to redirect plain HTTP, which the proxy does. What reaches us without
+    # TLS comes from health checks and scripts on this machine, and must be answered.
+    SILENCED_SYSTEM_CHECKS = ["security.W008"]
 SESSION_COOKIE_NAME = "coverslip_session"
 CSRF_COOKIE_NAME = "coverslip_csrf"
 
@@ -53,6 +70,8 @@ TILE_CACHE_BYTES = int(float(os.environ.get("COVERSLIP_TILE_CACHE_GB", "20")) * 
 OWN_APPS = [
     "coverslip.accounts",
     "coverslip.projects",
+    "coverslip.audit",
+    "coverslip.oidc",
     "coverslip.jobs",
     "coverslip.slides",
     "coverslip_annotations.regions",
@@ -65,6 +84,11 @@ INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
+    # Also without a provider, so that every data folder has the same tables.
+    "allauth",
+    "allauth.account",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "drf_spectacular",
     *OWN_APPS,
 ]
@@ -74,6 +98,9 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "coverslip.audit.middleware.audited",
 ]
 ROOT_URLCONF = "coverslip.urls"
 TEMPLATES = [{"BACKEND": "django.template.backends.django.DjangoTemplates", "APP_DIRS": True}]
@@ -102,6 +129,35 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+_tries, _period = _matching(
+    "COVERSLIP_SIGN_IN_RATE", "30/min", "[1-9][0-9]{0,8}/[smhd][a-z]*", "like 30/min or 200/hour"
+).split("/")
+SIGN_IN_RATE = int(_tries), {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600}[_period[0]]
+
+# The provider's answers are trusted because they come over TLS.
+OIDC_ISSUER = _matching(
+    "COVERSLIP_OIDC_ISSUER",
+    "",
+    r"|https://\S{1,190}|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/\S{0,160})?",
+    "an https address",
+).rstrip("/")
+OIDC_NAME = os.environ.get("COVERSLIP_OIDC_NAME") or "Single sign-on"
+OIDC_ADMITS = _matching("COVERSLIP_OIDC_ADMITS", "invited", "invited|anyone", "invited or anyone")
+if OIDC_ISSUER:
+    _provider = {
+        "provider_id": OIDC_ISSUER,
+        "client_id": _matching("COVERSLIP_OIDC_CLIENT_ID", "", ".+", "set, along with the issuer"),
+        "secret": os.environ.get("COVERSLIP_OIDC_CLIENT_SECRET", ""),
+        "settings": {
+            "server_url": OIDC_ISSUER,
+            "scope": ["openid", "profile"],
+            "oauth_pkce_enabled": True,
+        },
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
+SOCIALACCOUNT_ADAPTER = "coverslip.oidc.adapter.Adapter"
+ACCOUNT_USER_MODEL_USERNAME_FIELD = "name"
+ACCOUNT_USER_MODEL_EMAIL_FIELD = None
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 256 * 10**6
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
@@ -116,9 +172,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "coverslip.negotiation.AlwaysJson",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "DEFAULT_THROTTLE_RATES": {"sign-in": os.environ.get("COVERSLIP_SIGN_IN_RATE", "30/min")},
     "EXCEPTION_HANDLER": "coverslip.api.one_line_errors",
-    "NUM_PROXIES": 0,
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Coverslip",

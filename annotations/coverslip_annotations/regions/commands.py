@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from coverslip.accounts.operations import shell_user
+from coverslip.audit.log import record_shell_export
 from coverslip.cli.output import existing_file, json_option, show
 from coverslip.errors import BadInput
 from coverslip.files import publishing
@@ -89,6 +90,9 @@ def export(project_name: str, slide_name: str | None, format: str, output: Path 
     """Write a slide's shapes or, without --slide, the whole project's."""
     project = shell_project(project_name)
     slide = _slide(project.pk, slide_name)
+    record_shell_export(
+        f"Annotations of {slide.name if slide else 'all slides'}, as {format}", project.pk
+    )
     if output is None:
         exporting.export(project.pk, slide, format, sys.stdout.buffer)
         return

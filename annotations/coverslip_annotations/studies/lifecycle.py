@@ -9,6 +9,8 @@ from django.utils import timezone
 from numpy.typing import ArrayLike
 
 from coverslip.accounts.models import User
+from coverslip.audit.log import record
+from coverslip.audit.models import Action
 from coverslip.errors import BadInput, Conflict, NotFound
 from coverslip.projects.access import project_for, role_in
 from coverslip.projects.models import Role
@@ -30,6 +32,10 @@ def _in_state(study: Study, state: Study.State) -> Study:
     if study.state != state:
         raise Conflict(f"That is possible only while the study is {state}; it is {study.state}.")
     return study
+
+
+def _record(action: Action, user: User, study: Study, what: str) -> None:
+    record(action, user.name, f"{study.name}: {what}", project_id=study.project_id)
 
 
 def free_name(project_id: int, name: str, own_id: int | None = None) -> str:
@@ -80,8 +86,8 @@ def start_study(user: User, study_id: int) -> Study:
         if study.design != draft.design:
             raise Conflict("Someone changed the protocol just now. Look it over and start again.")
         store_items(study, items)
-        for reader_id in design.readers:
-            add_reader(study, reader_id)
+        names = [add_reader(study, reader_id).name for reader_id in design.readers]
+        _record(Action.READERS_CHANGED, user, study, f"started with {', '.join(names)}")
         # The items now hold these, and every vote and crop would pay for reading them again.
         study.design["detections"] = []
         study.state, study.started_at = Study.State.OPEN, timezone.now()
@@ -107,7 +113,7 @@ def packed(item_numbers: ArrayLike) -> bytes:
     return np.asarray(item_numbers, ORDER_TYPE).tobytes()
 
 
-def add_reader(study: Study, user_id: int, *, disputed: Sequence[int] | None = None) -> None:
+def add_reader(study: Study, user_id: int, *, disputed: Sequence[int] | None = None) -> Reading:
     reader = User.objects.filter(pk=user_id, is_active=True).first()
     if reader is None or role_in(reader, study.project_id) is None:
         raise BadInput("Every reader must be a member of the project. Invite them first.")
@@ -119,7 +125,7 @@ def add_reader(study: Study, user_id: int, *, disputed: Sequence[int] | None = N
         order = sampling.reading_order(design, study.items.filter(number__gte=0).count(), number)
     else:
         order = np.random.default_rng(design.seed).permutation(disputed)
-    study.readings.create(
+    return study.readings.create(
         number=number,
         user=reader,
         name=reader.name,
@@ -137,7 +143,8 @@ def replace_reader(user: User, study_id: int, number: int, successor_id: int) ->
         replaced_at=timezone.now()
     ):
         raise NotFound("There is no such reader.")
-    add_reader(study, successor_id)
+    former, successor = study.readings.get(number=number), add_reader(study, successor_id)
+    _record(Action.READERS_CHANGED, user, study, f"{successor.name} replaces {former.name}")
 
 
 @transaction.atomic
@@ -158,6 +165,8 @@ def close_study(user: User, study_id: int, early_reason: str) -> None:
     study.state, study.closed_at, study.closed_by = Study.State.CLOSED, timezone.now(), user
     study.early_reason = early_reason if waiting else ""
     study.save()
+    early = f"closed early, without {', '.join(waiting)}. Reason: {early_reason}"
+    _record(Action.UNBLINDED, user, study, early if waiting else "closed after all had submitted")
 
 
 def freeze(reading: Reading) -> None:
@@ -178,4 +187,5 @@ def appoint_adjudicator(user: User, study_id: int, adjudicator_id: int) -> None:
     agreed = Outcome(user, study).consensus
     if not (disputed := [number for number, each in enumerate(agreed) if not each.is_settled]):
         raise Conflict("The readers agree on every item, so there is nothing to adjudicate.")
-    add_reader(study, adjudicator_id, disputed=disputed)
+    adjudicator = add_reader(study, adjudicator_id, disputed=disputed)
+    _record(Action.READERS_CHANGED, user, study, f"{adjudicator.name} adjudicates")

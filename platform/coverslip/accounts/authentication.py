@@ -1,11 +1,17 @@
+from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
+from django.db import DatabaseError
+from django.utils import timezone
 from drf_spectacular.authentication import SessionScheme, TokenScheme
 from rest_framework import authentication, exceptions
 from rest_framework.request import Request
 
 from coverslip.accounts.models import ApiToken, User
 from coverslip.accounts.operations import digest
+
+USE_NOTED_EVERY = timedelta(minutes=10)
 
 
 class TokenAuthentication(authentication.TokenAuthentication):
@@ -14,6 +20,10 @@ class TokenAuthentication(authentication.TokenAuthentication):
         token = tokens.filter(digest=digest(key)).first()
         if token is None:
             raise exceptions.AuthenticationFailed("The token is not valid.")
+        now = timezone.now()
+        if token.last_used_at is None or now - token.last_used_at > USE_NOTED_EVERY:
+            with suppress(DatabaseError):  # A full disk must not stop anyone from reading.
+                ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
         return token.user, token
 
 

@@ -12,6 +12,7 @@ COMMAND_MODULES = {
     "demo": "coverslip_inference.demo.commands",
     "users": "coverslip.accounts.commands",
     "members": "coverslip.projects.commands",
+    "audit": "coverslip.audit.commands",
     "slides": "coverslip.slides.commands",
     "annotations": "coverslip_annotations.regions.commands",
     "agreement": "coverslip_annotations.studies.commands",

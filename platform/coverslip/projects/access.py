@@ -5,6 +5,7 @@ from typing import TypeVar
 from django.db.models import Model, QuerySet
 
 from coverslip.accounts.models import User
+from coverslip.audit.log import note_project
 from coverslip.errors import Forbidden, NotFound
 from coverslip.projects.models import Membership, Project, Role
 
@@ -17,6 +18,7 @@ def projects_of(user: User) -> QuerySet[Project]:
 
 
 def role_in(user: User, project_id: int) -> Role | None:
+    note_project(project_id)
     if user.is_admin:
         return Role.OWNER
     membership = Membership.objects.filter(user=user, project_id=project_id).first()

@@ -1,12 +1,13 @@
 from dataclasses import dataclass, field
 
-from django.contrib import auth
 from django.urls import path
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from coverslip.accounts import operations as accounts
-from coverslip.accounts.api import AS_TYPED, DoorView, Session, session_of
+from coverslip.accounts import throttling
+from coverslip.accounts.addresses import client_network
+from coverslip.accounts.api import AS_TYPED, DoorView, Session, session_of, signed_in
 from coverslip.accounts.models import Link, User
 from coverslip.api import View, reply, schema
 from coverslip.projects import operations
@@ -32,6 +33,7 @@ class Member:
     id: int
     name: str
     role: Role
+    is_deactivated: bool = False
 
 
 @dataclass
@@ -93,8 +95,10 @@ class MembersView(View):
     @schema(returns=list[Member])
     def get(self, request: Request, project_id: int) -> Response:
         memberships = project_for(self.user, project_id, Role.VIEWER).memberships
-        rows = memberships.order_by("user__folded_name").values_list("user", "user__name", "role")
-        return reply([Member(pk, name, Role(role)) for pk, name, role in rows])
+        rows = memberships.select_related("user").order_by("user__folded_name")
+        return reply(
+            [Member(m.user_id, m.user.name, Role(m.role), not m.user.is_active) for m in rows]
+        )
 
 
 class MemberView(View):
@@ -116,11 +120,16 @@ class InvitationsView(View):
         return reply(InvitationLink(link), 201)
 
 
+def opened_link(request: Request, secret: str) -> Link:
+    with throttling.guessing(throttling.from_address(client_network(request), at="links")):
+        return accounts.open_link(secret)
+
+
 class LinkView(DoorView):
     @schema(body=LinkSecret, returns=LinkOffer)
     def post(self, request: Request) -> Response:
         """What a one-time link offers. Looking does not use it up."""
-        link = accounts.open_link(self.body(LinkSecret).secret)
+        link = opened_link(request, self.body(LinkSecret).secret)
         project = None
         if link.purpose == Link.Purpose.INVITATION:
             project = _summary(link.invitation.project, link.invitation.role)
@@ -133,12 +142,13 @@ class JoinView(DoorView):
     def post(self, request: Request) -> Response:
         joining = self.body(Joining)
         user = operations.join(
-            joining.secret,
+            opened_link(request, joining.secret),
             signed_in=self.user if request.user.is_authenticated else None,
             name=joining.name,
             password=joining.password,
         )
-        auth.login(request._request, user)
+        if joining.password:
+            return signed_in(request, user, "With a one-time link")
         return reply(session_of(user))
 
 

@@ -1,6 +1,7 @@
 import click
 
 from coverslip.accounts.operations import shell_user, user_named
+from coverslip.errors import Conflict
 from coverslip.projects import operations
 from coverslip.projects.models import Project, Role
 
@@ -23,6 +24,8 @@ def members() -> None:
 def add(name: str, project_name: str, role: str) -> None:
     """Add a user to a project, or change their role."""
     member = user_named(name)
+    if not member.is_active:
+        raise Conflict(f"{member.name} is deactivated. Reactivate them first.")
     project = shell_project(project_name, create=True)
     operations.set_role(shell_user(), project.pk, member.pk, Role(role))
     click.echo(f"{member.name} is now {role} in {project.name}.")

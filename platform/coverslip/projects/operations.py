@@ -2,6 +2,8 @@ from django.db import transaction
 
 from coverslip.accounts import operations as accounts
 from coverslip.accounts.models import Link, User
+from coverslip.audit.log import record
+from coverslip.audit.models import Action
 from coverslip.errors import BadInput, Conflict, NotFound
 from coverslip.projects.access import project_for, projects_of
 from coverslip.projects.models import Invitation, Membership, Project, Role
@@ -16,6 +18,10 @@ def clean_name(name: str, of: str) -> str:
     return name
 
 
+def _record_role(by: User, project_id: int, member: User, change: str) -> None:
+    record(Action.RIGHTS_CHANGED, by.name, change, subject=member.name, project_id=project_id)
+
+
 @transaction.atomic
 def create_project(user: User, name: str, *, is_synthetic: bool = False) -> Project:
     name = clean_name(name, "project")
@@ -24,6 +30,7 @@ def create_project(user: User, name: str, *, is_synthetic: bool = False) -> Proj
     project = Project.objects.create(name=name, is_synthetic=is_synthetic)
     if user.is_active:
         Membership.objects.create(project=project, user=user, role=Role.OWNER)
+        _record_role(user, project.pk, user, "Made the project, and is its owner")
     return project
 
 
@@ -47,12 +54,22 @@ def invite(user: User, project_id: int, role: Role) -> str:
     project = project_for(user, project_id, Role.OWNER)
     link, address = accounts.issue_link(Link.Purpose.INVITATION)
     Invitation.objects.create(link=link, project=project, role=role, invited_by=user)
+    record(Action.INVITED, user.name, f"A link for the role of {role}", project_id=project.pk)
     return address
 
 
-def join(secret: str, *, signed_in: User | None, name: str, password: str) -> User:
+def accept_invitation(invitation: Invitation, user: User) -> None:
+    """Whoever is a member already keeps their role."""
+    _, is_new = Membership.objects.get_or_create(
+        project=invitation.project, user=user, defaults={"role": invitation.role}
+    )
+    if is_new:
+        change = f"Joined as {invitation.role}, invited by {invitation.invited_by.name}"
+        _record_role(user, invitation.project_id, user, change)
+
+
+def join(link: Link, *, signed_in: User | None, name: str, password: str) -> User:
     """Use a link: as the user who is signed in, or with a new name and password."""
-    link = accounts.open_link(secret)
     is_invitation = link.purpose == Link.Purpose.INVITATION
     user = signed_in if is_invitation and not password else None
     password_hash = "" if user else accounts.hash_password(password)
@@ -60,15 +77,15 @@ def join(secret: str, *, signed_in: User | None, name: str, password: str) -> Us
         accounts.spend_link(link)
         if link.user:
             user = link.user
-            user.password = password_hash
-            user.save(update_fields=["password"])
+            accounts.set_password(user, password_hash)
+            # Anyone may hold the link, so it names no actor but whoever was signed in.
+            holder = signed_in.name if signed_in else ""
+            record(Action.PASSWORD_LINK_USED, holder, subject=user.name)
         user = user or accounts.create_user(
             name, password_hash=password_hash, is_admin=link.purpose == Link.Purpose.FIRST_ACCOUNT
         )
         if is_invitation:
-            Membership.objects.get_or_create(
-                project=link.invitation.project, user=user, defaults={"role": link.invitation.role}
-            )
+            accept_invitation(link.invitation, user)
     return user
 
 
@@ -87,6 +104,9 @@ def set_role(user: User, project_id: int, member_id: int, role: Role | None) -> 
         project.memberships.update_or_create(user_id=member_id, defaults={"role": role})
     elif current:
         current.delete()
+    if role != (before := current.role if current else None):
+        change = f"From {before or 'no role'} to {role or 'no role'}"
+        _record_role(user, project.pk, User.objects.get(pk=member_id), change)
     if role != Role.OWNER:
         # Otherwise a former owner could come back through a link that they kept.
         made = project.invitations.filter(invited_by_id=member_id)

@@ -7,6 +7,7 @@ import { sessionQuery } from "../../api/queries";
 import { Loaded, Problem } from "../../shell/states";
 import { CredentialsForm } from "./CredentialsForm";
 import { Door } from "./Door";
+import { ProviderButton } from "./Provider";
 
 const TITLES = {
   "first-account": "Make the first account",
@@ -31,6 +32,9 @@ function Offer(props: { offer: Api["LinkOffer"]; secret: string; user: Api["Acco
         <Text size="sm">
           Join <b>{offer.project.name}</b> as <b>{offer.project.role}</b>.
         </Text>
+      )}
+      {offer.project && !(hasAccount && user) && (
+        <ProviderButton verb="Join" invitation={secret} next={`/projects/${offer.project.id}`} />
       )}
       {!hasAccount && (
         <CredentialsForm

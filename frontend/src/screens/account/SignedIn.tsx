@@ -9,6 +9,7 @@ import { Loaded } from "../../shell/states";
 import { AccountContext } from "./account";
 import { CredentialsForm } from "./CredentialsForm";
 import { Door } from "./Door";
+import { ProviderButton } from "./Provider";
 
 const openSession = (body: Api["CredentialsRequest"]) => data(api.POST("/api/session/", { body }));
 
@@ -46,6 +47,7 @@ function Lapse({ user }: { user: Api["Account"] }) {
         You have been signed out. Your unsaved work is kept in this browser, and is saved once you
         are back.
       </Text>
+      <ProviderButton />
       <CredentialsForm submitLabel="Sign in" knownName={user.name} submit={renew} />
       <Button variant="subtle" fullWidth mt="xs" onClick={() => location.reload()}>
         I am someone else
@@ -82,7 +84,11 @@ export function SignedIn() {
                 started.
               </Alert>
             )}
+            <ProviderButton />
             <CredentialsForm submitLabel="Sign in" submit={enter} />
+            <Text size="xs" c="dimmed" mt="md">
+              Forgotten your password? Ask an administrator for a link.
+            </Text>
           </Door>
         )
       }

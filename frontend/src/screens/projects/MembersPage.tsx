@@ -1,4 +1,5 @@
 import {
+  Badge,
   Button,
   Group,
   Modal,
@@ -12,6 +13,7 @@ import {
 } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
+import { Link } from "react-router";
 import { type Api, api, data, inProject } from "../../api/client";
 import { membersQuery, useAction } from "../../api/queries";
 import { FormDialog } from "../../shell/FormDialog";
@@ -80,7 +82,9 @@ export function MembersPage() {
   );
   const row = (member: Api["Member"]) => (
     <Table.Tr key={member.id}>
-      <Table.Td fw={500}>{member.name}</Table.Td>
+      <Table.Td fw={500}>
+        {member.name} {member.is_deactivated && <Badge color="dark">deactivated</Badge>}
+      </Table.Td>
       <Table.Td w={170}>
         <NativeSelect
           aria-label={`Role of ${member.name}`}
@@ -109,7 +113,14 @@ export function MembersPage() {
     <Stack>
       <Group justify="space-between">
         <Title order={2}>People</Title>
-        {isOwner && <Button onClick={() => setInviting(true)}>Invite a colleague</Button>}
+        {isOwner && (
+          <Group gap="xs">
+            <Button component={Link} to="audit" variant="default">
+              Audit log
+            </Button>
+            <Button onClick={() => setInviting(true)}>Invite a colleague</Button>
+          </Group>
+        )}
       </Group>
       <Loaded query={useQuery(membersQuery(project.id))}>
         {(members) => (

@@ -1,0 +1,122 @@
+import { Button, Container, Group, Paper, PasswordInput, Stack, Text, Title } from "@mantine/core";
+import { notifications } from "@mantine/notifications";
+import { useQuery } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import { api, data } from "../../api/client";
+import { useAction } from "../../api/queries";
+import { FormDialog } from "../../shell/FormDialog";
+import { TopBar } from "../../shell/TopBar";
+import { useAccount } from "./account";
+import { useProvider } from "./Provider";
+import { Tokens } from "./Tokens";
+
+function Way(props: { title: string; action: ReactNode; children: ReactNode }) {
+  return (
+    <Paper withBorder p="md">
+      <Group justify="space-between">
+        <div>
+          <Title order={3}>{props.title}</Title>
+          <Text size="sm" c="dimmed">
+            {props.children}
+          </Text>
+        </div>
+        {props.action}
+      </Group>
+    </Paper>
+  );
+}
+
+function PasswordDialog({ onClose }: { onClose(): void }) {
+  const [body, setBody] = useState({ current: "", new: "" });
+  return (
+    <FormDialog
+      title="Change your password"
+      submitLabel="Change"
+      submit={() => api.PUT("/api/password/", { body })}
+      onDone={() => notifications.show({ message: "Your password is changed." })}
+      onClose={onClose}
+    >
+      <PasswordInput
+        label="Current password"
+        value={body.current}
+        onChange={(event) => setBody({ ...body, current: event.target.value })}
+        autoComplete="current-password"
+        withAsterisk={false}
+        required
+        data-autofocus
+      />
+      <PasswordInput
+        label="New password"
+        description="At least 8 characters."
+        value={body.new}
+        onChange={(event) => setBody({ ...body, new: event.target.value })}
+        autoComplete="new-password"
+        withAsterisk={false}
+        required
+      />
+    </FormDialog>
+  );
+}
+
+function Password() {
+  const { has_password } = useAccount().user;
+  const [isChanging, setChanging] = useState(false);
+  const change = (
+    <Button variant="default" onClick={() => setChanging(true)}>
+      Change password
+    </Button>
+  );
+  return (
+    <>
+      <Way title="Password" action={has_password && change}>
+        {has_password
+          ? "Changing it signs you out on your other computers."
+          : "You have none. An administrator can give you a link to set one."}
+      </Way>
+      {isChanging && <PasswordDialog onClose={() => setChanging(false)} />}
+    </>
+  );
+}
+
+function Identity({ provider }: { provider: string }) {
+  const { has_password } = useAccount().user;
+  const identity = useQuery({
+    queryKey: ["identity"],
+    queryFn: () => data(api.GET("/api/oidc/identity/")),
+  }).data;
+  const toggle = useAction(async () => {
+    if (identity?.is_linked) await api.DELETE("/api/oidc/identity/");
+    else location.assign((await data(api.POST("/api/oidc/identity/"))).url);
+  });
+  const button = (
+    <Button
+      variant="default"
+      onClick={() => toggle.mutate()}
+      loading={!identity || toggle.isPending}
+    >
+      {identity?.is_linked ? "Unlink" : "Link"}
+    </Button>
+  );
+  return (
+    <Way title={provider} action={has_password && button}>
+      {identity?.is_linked ? "Linked: you can sign in with it." : "Link it, to sign in with it."}
+    </Way>
+  );
+}
+
+export function AccountPage() {
+  const provider = useProvider();
+  return (
+    <>
+      <TopBar title="Your account" />
+      <Container component="main" size="md" py="lg">
+        <Stack>
+          <Title order={2}>Signing in as {useAccount().user.name}</Title>
+          <Password />
+          {provider && <Identity provider={provider} />}
+          <Tokens />
+        </Stack>
+      </Container>
+    </>
+  );
+}
