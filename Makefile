@@ -9,7 +9,7 @@ FRONT_END := $(shell find frontend/src -type f ! -name schema.d.ts) frontend/ind
 # Checks load the settings, which must not make or touch anyone's real data folder.
 SCRATCH := COVERSLIP_DATA=$(CURDIR)/.venv/scratch-data
 
-.PHONY: run install test lint format bench browser api-types
+.PHONY: run install test lint format bench drill browser api-types
 
 run: install
 	@exec $(BIN)/coverslip serve $(ARGS)
@@ -33,6 +33,9 @@ format: $(DEV_INSTALLED)
 
 bench: $(BUNDLE) $(DEV_INSTALLED) browser
 	$(BIN)/python -m benchmarks $(ARGS)
+
+drill: $(BUNDLE) $(DEV_INSTALLED)
+	$(BIN)/python -m benchmarks.drill $(ARGS)
 
 api-types: $(DEV_INSTALLED)
 	$(SCRATCH) $(BIN)/coverslip django spectacular --fail-on-warn --file .venv/schema.yaml

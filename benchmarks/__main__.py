@@ -13,6 +13,7 @@ USUAL = (
     *("scoring", "points", "reviewing", "evaluating"),
 )
 LONG = (
+    "features",
     "upload",
     "importing_million",
     "demo",

@@ -5,27 +5,13 @@ import random
 import numpy as np
 
 from benchmarks.bench import Bench, judge, say
+from benchmarks.keystrokes import delay_network, watch_keys
 from devtools.browser import chromium, context_of
 
 ITEMS = 120
 DELAY_MS = 150
 # Most votes come at a brisk pace; after some the reader lingers, which loads the context.
 LOOKS_MS = (350, 350, 350, 1200)
-
-WATCH = """() => {
-  window.delays = [];
-  addEventListener("keydown", async (event) => {
-    const heading = () => document.querySelector("h2")?.textContent;
-    const before = heading();
-    const crop = () => document.querySelector("[aria-label=Crop][aria-busy=false]");
-    const isShown = () => heading() !== before && crop();
-    do await new Promise(requestAnimationFrame); while (!isShown());
-    // A task that is posted in a frame's callback runs once that frame has been painted.
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => delays.push(performance.now() - event.timeStamp);
-    port2.postMessage(0);
-  }, true);
-}"""
 
 
 def run(bench: Bench) -> None:
@@ -45,12 +31,13 @@ def run(bench: Bench) -> None:
     with chromium() as browser:
         page = context_of(browser, bench.server.url, readers[0]).new_page()
         page.goto(f"/read/{reading}")
-        network = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
-        session = page.context.new_cdp_session(page)
-        session.send("Network.enable")
-        session.send("Network.emulateNetworkConditions", {**network, "latency": DELAY_MS})
+        delay_network(page, DELAY_MS)
         page.wait_for_selector("[aria-label=Crop][aria-busy=false]")
-        page.evaluate(WATCH)
+        watch_keys(
+            page,
+            shown="document.querySelector('h2')?.textContent",
+            is_whole="document.querySelector('[aria-label=Crop][aria-busy=false]')",
+        )
         for number in range(ITEMS):
             page.wait_for_timeout(LOOKS_MS[number % len(LOOKS_MS)])
             page.keyboard.press("3")

@@ -4,25 +4,11 @@ import numpy as np
 
 from benchmarks import composing, data
 from benchmarks.bench import Bench, judge, say
+from benchmarks.keystrokes import delay_network, watch_keys
 from devtools.browser import chromium, context_of
 
 DELAY_MS, LOOK_MS = 50, 700
 TILES_ACROSS, TILE = 8, 448
-
-WATCH = """() => {
-  window.delays = [];
-  addEventListener("keydown", async (event) => {
-    const shown = () => document.querySelector(".review-picture")?.src;
-    const before = shown();
-    const pictures = () => [...document.querySelectorAll("main img")];
-    const isShown = () => shown() !== before && pictures().every((each) => each.naturalWidth);
-    do await new Promise(requestAnimationFrame); while (!isShown());
-    // A task that is posted in a frame's callback runs once that frame has been painted.
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => delays.push(performance.now() - event.timeStamp);
-    port2.postMessage(0);
-  }, true);
-}"""
 
 
 def run(bench: Bench) -> None:
@@ -54,12 +40,13 @@ def run(bench: Bench) -> None:
     with chromium() as browser:
         page = context_of(browser, bench.server.url, reviewer).new_page()
         page.goto(f"/review/{evaluation}?queue=false-positive")
-        network = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
-        session = page.context.new_cdp_session(page)
-        session.send("Network.enable")
-        session.send("Network.emulateNetworkConditions", {**network, "latency": DELAY_MS})
+        delay_network(page, DELAY_MS)
         page.get_by_role("button", name="Model wrong").wait_for()
-        page.evaluate(WATCH)
+        watch_keys(
+            page,
+            shown="document.querySelector('.review-picture')?.src",
+            is_whole="[...document.querySelectorAll('main img')].every((img) => img.naturalWidth)",
+        )
         for _ in names[1:]:
             page.wait_for_timeout(LOOK_MS)
             page.keyboard.press("m")

@@ -23,6 +23,7 @@ SEARCH_PATH = os.pathsep.join(
 )
 # PostgreSQL refuses to run as root.
 UNPRIVILEGED: dict[str, Any] = {"user": "nobody"} if os.geteuid() == 0 else {}
+SQLITE = {"DATABASE_URL": "", "CELERY_BROKER_URL": ""}
 
 
 def are_installed() -> bool:
@@ -141,4 +142,4 @@ def chosen_settings(data: Path) -> dict[str, str]:
     """Those of the stack that COVERSLIP_TEST_STACK names: `sqlite`, or `postgresql` with Redis."""
     if os.environ.get("COVERSLIP_TEST_STACK") == "postgresql":
         return shared_department().settings_for(data)
-    return {"DATABASE_URL": "", "CELERY_BROKER_URL": ""}
+    return SQLITE

@@ -19,11 +19,28 @@ from coverslip.slides.ingest import Ingest
 from coverslip.slides.reading.discovery import SlideFiles
 from coverslip.synthetic.svs import write_svs
 from coverslip.synthetic.tissue import draw_tissue
+from devtools import services
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
 cached_tissue = cache(draw_tissue)
+
+
+def pytest_collection_modifyitems(config, items):
+    """The run on PostgreSQL leaves out what uses no database, or brings its own."""
+
+    def depends_on_stack(item):
+        has_database = item.get_closest_marker("django_db") or {"db", "server"} & {
+            *item.fixturenames
+        }
+        return not item.get_closest_marker("once") and (
+            has_database or "Server" in vars(item.module)
+        )
+
+    if os.environ["DATABASE_URL"]:
+        config.hook.pytest_deselected(items=[each for each in items if not depends_on_stack(each)])
+        items[:] = filter(depends_on_stack, items)
 
 
 class Client(APIClient):
@@ -108,3 +125,10 @@ def real_data():
     if not (folder / "expected.json").is_file():
         pytest.skip("COVERSLIP_REAL_DATA does not name the folder of public data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def department():
+    if not services.are_installed():
+        pytest.skip("PostgreSQL and Redis are not installed")
+    return services.shared_department()

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import shutil
 import sqlite3
 import tarfile
@@ -11,10 +10,13 @@ from contextlib import closing
 
 import pytest
 
+from coverslip.backups.archive import back_up
 from coverslip.synthetic.svs import write_svs
 from devtools.server import Api, Server
 from tests.conftest import cached_tissue
 from tests.test_upgrade import released_folder
+
+pytestmark = pytest.mark.once
 
 OWN_TABLES = (
     "accounts",
@@ -110,6 +112,9 @@ def test_an_upgrade_leaves_a_copy_and_newer_data_is_refused(backed_up, tmp_path)
     (copy,) = (backed_up[0].data / "before-upgrades").iterdir()
     newer = Server(released_folder(tmp_path))
     assert rows_in(copy) == rows_in(newer.data / "coverslip.sqlite3")
+    (newer.data / "format").write_text("2")
+    assert "A newer Coverslip" in newer.run("slides", "list", "--project", "Released").stderr
+    (newer.data / "format").unlink()
     with closing(sqlite3.connect(newer.data / "coverslip.sqlite3")) as database, database:
         database.execute(
             "INSERT INTO django_migrations VALUES (999, 'slides', '9999_later', '2030-01-01')"
@@ -117,16 +122,29 @@ def test_an_upgrade_leaves_a_copy_and_newer_data_is_refused(backed_up, tmp_path)
     assert "A newer Coverslip" in newer.run("slides", "list", "--project", "Released").stderr
 
 
-def test_through_postgresql_and_back(backed_up, tmp_path):
-    if not (url := os.environ.get("COVERSLIP_TEST_POSTGRESQL")):
-        pytest.skip("COVERSLIP_TEST_POSTGRESQL does not name an empty database")
+def test_through_postgresql_an_upgrade_there_and_back(backed_up, department, tmp_path):
     server, token, folder = backed_up
     there, back = Server(tmp_path / "there", ["--no-workers"]), Server(tmp_path / "back")
-    there.environment["DATABASE_URL"] = url
+    there.environment |= department.settings_for(there.data)
     there.json("restore", folder / "quiet.tar")
+    there.run("django", "migrate", "jobs", "0001").check_returncode()
     there.json("backup", tmp_path / "there.tar")
+    (copy,) = (there.data / "before-upgrades").iterdir()
+    assert len(rows_in(copy)["slides_slide"]) == len(
+        rows_in(server.data / "coverslip.sqlite3")["slides_slide"]
+    )
     with there:
         assert Api(there.url, token).post("projects/", {"name": "Another"})["id"] == 2
     back.json("restore", tmp_path / "there.tar")
     before, after = (each.run("django", "dumpdata", *OWN_TABLES).stdout for each in (server, back))
     assert json.loads(after) == json.loads(before) != []
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_slide_that_is_deleted_during_a_backup_is_in_it_whole(lab, tmp_path):
+    slide = lab.slide()
+    content = slide.file.read_bytes()
+    manifest = back_up(tmp_path / "a.tar", lambda *_: slide.file.unlink(missing_ok=True))
+    assert (manifest.missing, slide.file.exists()) == ([], False)
+    with tarfile.open(tmp_path / "a.tar") as archive:
+        assert archive.extractfile(slide.path).read() == content

@@ -91,7 +91,7 @@ def test_serve_is_safe_by_default_and_ctrl_c_stops_all_of_it(server):
         family += family[0].children(recursive=True)
         listening = [c.laddr for p in family for c in p.net_connections() if c.status == "LISTEN"]
         assert {address.ip for address in listening} == {"127.0.0.1"}
-        assert sum("worker" in process.cmdline() for process in family) == 3
+        assert sum("worker" in process.cmdline() for process in family) == 4
     eventually(lambda: not any(p.is_running() and p.status() != "zombie" for p in family), 10)
     assert server.process.returncode == 0
 

@@ -7,6 +7,8 @@ import pytest
 
 from devtools.server import Server
 
+pytestmark = pytest.mark.once
+
 RELEASED = Path(__file__).parent / "released" / "0.1.0.tar.xz"
 
 

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.drill.faults import worker_past
-from benchmarks.drill.pipeline import Pipeline
 from benchmarks.drill.site import Site, require
 from benchmarks.drill.strokes import stroke
 from devtools.server import Member
@@ -163,11 +162,10 @@ def _require_all_stored_once(site: Site, users: list[User]) -> None:
         require(all(vote["version"] == 1 for vote in votes), "No vote is stored twice")
 
 
-def run_crowd(training: Pipeline, slide_files: list[Path], size: int, seconds: float) -> Record:
-    """`training` has its slides, and epochs enough to last."""
-    site, record = training.site, Record()
+def run_crowd(site: Site, job: Any, slide_files: list[Path], size: int, seconds: float) -> Record:
+    """`job` is a training that will outlast them."""
+    record = Record()
     users = _gather(site, slide_files, size, record)
-    job = training.start_training()
     worker_past(site, job, 0)
     with ThreadPoolExecutor(size) as threads:
         working = [threads.submit(user.work_until, time.monotonic() + seconds) for user in users]

@@ -14,7 +14,8 @@ from benchmarks.drill.site import Site, require
 from devtools.waiting import eventually
 
 Result = dict[str, Any]
-OUTAGE_SECONDS = 5
+# One is longer than a worker may be silent.
+OUTAGE_SECONDS = {"ingest": 5, "training": 40, "prediction": 5}
 
 
 def worker_past(site: Site, job: Any, progress: float) -> psutil.Process:
@@ -67,25 +68,25 @@ def crash_always(work: Pipeline) -> str:
     return str(ended["message"])
 
 
-def restart_services(work: Pipeline, undisturbed: Result) -> int:
-    """Each of the two crashes in each stage. Returns how often."""
-    site, restarts = work.site, []
+def crash_services(site: Site, job: Any, seconds: float) -> None:
+    """Redis and PostgreSQL, once the job is under way."""
     assert site.department
+    worker_past(site, job, 0.2)
     services = site.department.redis, site.department.postgres
+    for service in services:
+        service.crash()
+    time.sleep(seconds)
+    for service in services:
+        service.start()
+    eventually(lambda: site.admin.http.get("/api/queues/").is_success)
 
-    def harm(_stage: str, job: Any) -> None:
-        worker_past(site, job, 0.2)
-        for service in services:
-            service.crash()
-        time.sleep(OUTAGE_SECONDS)
-        for service in services:
-            service.start()
-            restarts.append(service)
-        eventually(lambda: site.admin.http.get("/api/queues/").is_success)
+
+def restart_services(work: Pipeline, undisturbed: Result) -> None:
+    def harm(stage: str, job: Any) -> None:
+        crash_services(work.site, job, OUTAGE_SECONDS[stage])
         require_same(work.shown(), undisturbed, so_far=True)
 
     require_same(work.run(harm), undisturbed)
-    return len(restarts)
 
 
 def deliver_twice(work: Pipeline, undisturbed: Result) -> int:

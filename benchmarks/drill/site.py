@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 
 from devtools.server import COMMAND, Server
-from devtools.services import Department
+from devtools.services import SQLITE, Department
 from devtools.waiting import eventually
 
 STACKS = ("sqlite", "postgresql")
@@ -89,8 +89,7 @@ def running_site(stack: str, folder: Path, disk: Path | None = None) -> Iterator
     data = (disk or folder) / "data"
     with ExitStack() as parts:
         department = parts.enter_context(Department(disk)) if stack == "postgresql" else None
-        settings = {"DATABASE_URL": "", "CELERY_BROKER_URL": ""}
-        settings |= department.settings_for(data) if department else {}
+        settings = department.settings_for(data) if department else SQLITE
         server = Server(data, ["--no-workers"], **settings)
         server.log = folder / "web.log"
         site = Site(parts.enter_context(server), department)

@@ -1,5 +1,6 @@
 """Which tiles hold tissue, and which lie inside outlines."""
 
+from collections.abc import Iterator
 from math import ceil
 from typing import Literal
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
-from coverslip.slides.reading.source import Box
+from coverslip.slides.reading.source import Box, Size
 from coverslip_inference.tiling.grid import Mask, Pixels, Readable, TileGrid
 
 TissueRule = Literal["stain", "otsu"]
@@ -54,18 +55,24 @@ def darker_than_otsu(overview: Pixels) -> Mask:
 
 
 def tissue_map(slide: Readable, step: float, rule: TissueRule = "stain") -> Mask:
-    """Tissue in squares of `step` level-0 pixels, read in strips so that memory stays small."""
+    """Tissue in squares of `step` level-0 pixels."""
     columns, rows = (max(1, round(length / step)) for length in (slide.width, slide.height))
     if rule == "otsu":
         return darker_than_otsu(slide.pixels(Box(0, 0, slide.width, slide.height), (columns, rows)))
-    strip, row_height = max(1, STRIP_PIXELS // columns), slide.height / rows
+    strips = _stained_strips(slide, slide.width, slide.height / rows, (columns, rows), 1)
+    return np.concatenate(list(strips))
 
-    def read(top: int) -> Mask:
+
+def _stained_strips(
+    slide: Readable, width: float, row_height: float, size: Size, samples: int
+) -> Iterator[Mask]:
+    """Of `size` cells, each with so many samples along a side. Strips keep the memory small."""
+    columns, rows = size
+    strip = max(1, STRIP_PIXELS // (columns * samples**2))
+    for top in range(0, rows, strip):
         count = min(strip, rows - top)
-        box = Box(0, top * row_height, slide.width, count * row_height)
-        return stained(slide.pixels(box, (columns, count)))
-
-    return np.concatenate([read(top) for top in range(0, rows, strip)])
+        box = Box(0, top * row_height, width, count * row_height)
+        yield stained(slide.pixels(box, (columns * samples, count * samples)))
 
 
 def share_on_slide(width: int, height: int, cell: float) -> NDArray[np.float64]:
@@ -79,12 +86,10 @@ def stained_share(slide: Readable, cell: float) -> NDArray[np.float32]:
     """By row and column, for squares of `cell` level-0 pixels from the top left."""
     on_slide = share_on_slide(slide.width, slide.height, cell)
     rows, columns = on_slide.shape
-    strip, shares = max(1, STRIP_PIXELS // (columns * SAMPLES**2)), []
-    for top in range(0, rows, strip):
-        count = min(strip, rows - top)
-        box = Box(0, top * cell, columns * cell, count * cell)
-        mask = stained(slide.pixels(box, (columns * SAMPLES, count * SAMPLES)))
-        shares.append(mask.reshape(count, SAMPLES, columns, SAMPLES).mean((1, 3), np.float32))
+    shares = [
+        mask.reshape(-1, SAMPLES, columns, SAMPLES).mean((1, 3), np.float32)
+        for mask in _stained_strips(slide, columns * cell, cell, (columns, rows), SAMPLES)
+    ]
     return np.asarray(np.concatenate(shares) / on_slide, np.float32)
 
 

@@ -8,7 +8,7 @@ import sqlite3
 import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -51,24 +51,37 @@ def _files(data: Path) -> Iterator[Path]:
                 yield path.relative_to(data)
 
 
+def _pin(data: Path, pins: Path) -> dict[Path, Path]:
+    """Where to read each file. A hard link keeps it, should someone delete it meanwhile."""
+    sources = {}
+    for path in _files(data):
+        with suppress(OSError):  # It is gone or pinned already, or the file system has no links.
+            (pins / path).parent.mkdir(parents=True, exist_ok=True)
+            (pins / path).hardlink_to(data / path)
+        sources[path] = (pins if (pins / path).exists() else data) / path
+    return sources
+
+
 def back_up(file: Path, report: Report) -> Manifest:
-    """The database goes first: a file is published before its row, and never changes."""
+    """A file is published before its row and deleted after it, and it never changes."""
     if file.exists():
         raise Conflict(f"{file} exists. Name a new file.")
     data = Path(settings.DATA_DIR)
     with tempfile.TemporaryDirectory(dir=data, prefix=".backup-") as scratch:
+        files = _pin(data, Path(scratch))
         databases.save_snapshot(snapshot := Path(scratch, DATABASE))
+        files |= _pin(data, Path(scratch))
         with closing(sqlite3.connect(snapshot)) as copy:
             slides = [Path(path) for (path,) in copy.execute("SELECT path FROM slides_slide")]
-        files, kept = list(_files(data)), set()
+        kept = set()
         with publishing(file) as draft:
             draft.touch(mode=0o600)
             with tarfile.open(draft, "w", dereference=True) as archive:
                 archive.add(snapshot, DATABASE)
-                for number, path in enumerate(files):
+                for number, (path, source) in enumerate(files.items()):
                     report(number / len(files), path.name)
                     try:
-                        archive.add(data / path, str(path))
+                        archive.add(source, str(path))
                     except FileNotFoundError:  # Deleted meanwhile; named below if a row needs it.
                         continue
                     kept.add(path)
