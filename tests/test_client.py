@@ -36,11 +36,14 @@ def token_of(api):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """With a worker for short jobs, and none for training."""
-    with Server(tmp_path_factory.mktemp("client") / "data", ["--no-workers"]) as running:
-        command = [*COMMAND, "worker", "short", "--stop-with-parent"]
-        with subprocess.Popen(command, env=running.environment, stdin=subprocess.PIPE):
-            running.root = running.admin()
-            yield running
+    server = Server(tmp_path_factory.mktemp("client") / "data", ["--no-workers"])
+    with subprocess.Popen([*COMMAND, "worker", "short"], env=server.environment) as worker:
+        try:
+            with server:
+                server.root = server.admin()
+                yield server
+        finally:
+            worker.terminate()
 
 
 @pytest.fixture
