@@ -15,9 +15,11 @@ const provider = new Provider(issuer, {
     return { accountId: sub, claims: () => ({ sub, name, preferred_username: name }) };
   },
 });
-provider.use((context, next) => {
+provider.use(async (context, next) => {
+  await next();
   // Its pages would fetch a font from another site.
-  context.set("Content-Security-Policy", "default-src 'self' 'unsafe-inline'");
-  return next();
+  if (context.response.is("html")) context.body = context.body.replace(/@import .*/, "");
 });
+// `node` may be a launcher, whose child a signal would miss.
+process.stdin.on("end", () => process.exit()).resume();
 provider.listen(new URL(issuer).port, "127.0.0.1", () => console.log("listening"));

@@ -1,7 +1,7 @@
 """OpenID Connect against a real provider, which is on another site as far as cookies go."""
 
-import subprocess
 from pathlib import Path
+from subprocess import PIPE, Popen
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
@@ -27,14 +27,11 @@ def server(tmp_path_factory):
     )
     callback = f"{server.url}/api/oidc/callback/"
     command = ["node", PROVIDER, issuer, "coverslip", "a test secret", callback]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as server.provider:
-        try:
-            server.root = server.admin("Chief")
-            assert b"listening\n" in server.provider.stdout
-            with server:
-                yield server
-        finally:
-            server.provider.kill()
+    with Popen(command, stdin=PIPE, stdout=PIPE) as server.provider:
+        server.root = server.admin("Chief")
+        assert b"listening\n" in server.provider.stdout
+        with server:
+            yield server
 
 
 def at_provider(page, button, login):
@@ -118,7 +115,7 @@ def test_failures_are_told_in_our_own_words(server):
         for elsewhere in ("https://elsewhere.example", "//elsewhere.example", "javascript:1"):
             assert visitor.post("/api/oidc/", json={"next": elsewhere}).status_code == 400
 
-        server.provider.kill()  # So this test stays the last.
+        server.provider.stdin.close()  # It stops, so this test stays the last.
         server.provider.wait()
         assert "Hospital ID did not answer" in visitor.post("/api/oidc/", json={}).json()["detail"]
         assert visitor.get("/api/session/").json()["user"] is None

@@ -11,6 +11,7 @@ from coverslip.accounts.operations import create_user
 from coverslip.api import View, download
 from coverslip.audit.log import record
 from coverslip.audit.models import Action, Event
+from coverslip.backups import archive
 from coverslip.projects.access import project_for
 from coverslip.projects.models import Role
 from tests.annotations.study_helpers import META, A, Run
@@ -130,6 +131,13 @@ def test_exports_by_command_are_logged(lab):
     details = ["The audit log", "Mitotic counts", f"Annotations of {slide.name}, as geojson"]
     assert [each["detail"] for each in found] == details
     assert len(command("audit", "--before", "2020-01-01").splitlines()) == 1
+
+
+def test_a_backup_is_logged(lab, tmp_path, monkeypatch):
+    # A snapshot cannot be taken from inside a test's transaction.
+    monkeypatch.setattr(archive, "back_up", lambda *_: archive.Manifest(1, "", 0, [], []))
+    command("backup", tmp_path / "monday.tar")
+    assert Event.objects.get(action=Action.EXPORTED).detail.endswith("monday.tar")
 
 
 def test_the_log_is_paged_filtered_and_downloaded_as_text(lab, admin):

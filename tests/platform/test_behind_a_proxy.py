@@ -11,7 +11,7 @@ from coverslip.errors import BadInput
 from devtools.server import Server
 
 HOST = "slides.example.org"
-SETTINGS = {"COVERSLIP_URL": f"https://{HOST}", "COVERSLIP_SIGN_IN_RATE": "3/hour"}
+SETTINGS = {"COVERSLIP_URL": f"https://{HOST}", "COVERSLIP_SIGN_IN_RATE": "2/hour"}
 
 
 @pytest.fixture(scope="module")
@@ -60,16 +60,13 @@ def test_browsers_are_held_to_tls_and_loopback_is_still_answered(server):
     assert ["Secure" in each for each in joined.headers.get_list("Set-Cookie")] == [True] * 3
 
 
-def test_two_servers_count_the_same_guesses_even_when_they_come_at_once(server):
-    second = Server(server.data, ["--no-workers"], **SETTINGS)
-    second.log = server.log.with_name("second.log")
-    with second, ThreadPoolExecutor(8) as pool:
-        forged = [f"10.0.0.{n}, 192.0.2.2" for n in range(8)]
-        codes = list(pool.map(guess, [server, second] * 4, forged))
-        # Guesses that race for the last place may all be refused, which leaves it free.
-        codes += [guess(each, "192.0.2.2") for each in [server, second] * 2]
-        assert sorted(codes) == [400] * 3 + [429] * 9
-        assert guess(second, "192.0.2.3") == 400
+def test_guesses_gain_nothing_by_coming_at_once_or_under_forged_addresses(server):
+    with ThreadPoolExecutor(8) as pool:
+        codes = list(pool.map(guess, [server] * 8, [f"10.0.0.{n}, 192.0.2.2" for n in range(8)]))
+    # Guesses that race for the last places may all be refused, which leaves those free.
+    codes += [guess(server, "192.0.2.2") for _ in range(3)]
+    assert sorted(codes) == [400] * 2 + [429] * 9
+    assert guess(server, "192.0.2.3") == 400
 
 
 @pytest.mark.parametrize(

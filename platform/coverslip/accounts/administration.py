@@ -41,7 +41,7 @@ def _end_links_made_by(person: User) -> None:
 
 @transaction.atomic
 def issue_password_link(admin: User, user_id: int) -> str:
-    """Its holder can enter as that person, who is signed out so that it cannot go unnoticed."""
+    """Its holder can enter as that person, so it is logged, and they are signed out."""
     person = _locked(admin, user_id)
     if not person.is_active:
         raise Conflict(f"{person.name} is deactivated. Reactivate them first.")

@@ -1,4 +1,4 @@
-import { Avatar, Menu, UnstyledButton } from "@mantine/core";
+import { Avatar, Menu, UnstyledButton, VisuallyHidden } from "@mantine/core";
 import { Link } from "react-router";
 import { api } from "../../api/client";
 import { useAction } from "../../api/queries";
@@ -19,8 +19,9 @@ export function AccountMenu() {
   return (
     <Menu position="bottom-end" shadow="md">
       <Menu.Target>
-        <UnstyledButton aria-label={`Account of ${user.name}`} ml={4}>
-          <Avatar name={user.name} color="violet" size={30} />
+        <UnstyledButton ml={4}>
+          <Avatar name={user.name} color="violet" size={30} aria-hidden />
+          <VisuallyHidden>Account of {user.name}</VisuallyHidden>
         </UnstyledButton>
       </Menu.Target>
       <Menu.Dropdown>

@@ -5,6 +5,7 @@ import { type ReactNode, useState } from "react";
 import { api, data } from "../../api/client";
 import { useAction } from "../../api/queries";
 import { FormDialog } from "../../shell/FormDialog";
+import { Loaded } from "../../shell/states";
 import { TopBar } from "../../shell/TopBar";
 import { useAccount } from "./account";
 import { useProvider } from "./Provider";
@@ -78,34 +79,31 @@ function Password() {
   );
 }
 
-function Identity({ provider }: { provider: string }) {
+function Identity({ provider, isLinked }: { provider: string; isLinked: boolean }) {
   const { has_password } = useAccount().user;
-  const identity = useQuery({
-    queryKey: ["identity"],
-    queryFn: () => data(api.GET("/api/oidc/identity/")),
-  }).data;
   const toggle = useAction(async () => {
-    if (identity?.is_linked) await api.DELETE("/api/oidc/identity/");
+    if (isLinked) await api.DELETE("/api/oidc/identity/");
     else location.assign((await data(api.POST("/api/oidc/identity/"))).url);
   });
   const button = (
-    <Button
-      variant="default"
-      onClick={() => toggle.mutate()}
-      loading={!identity || toggle.isPending}
-    >
-      {identity?.is_linked ? "Unlink" : "Link"}
+    <Button variant="default" onClick={() => toggle.mutate()} loading={toggle.isPending}>
+      {isLinked ? "Unlink" : "Link"}
     </Button>
   );
   return (
     <Way title={provider} action={has_password && button}>
-      {identity?.is_linked ? "Linked: you can sign in with it." : "Link it, to sign in with it."}
+      {isLinked ? "Linked: you can sign in with it." : "Link it, to sign in without this password."}
     </Way>
   );
 }
 
 export function AccountPage() {
   const provider = useProvider();
+  const identity = useQuery({
+    queryKey: ["identity"],
+    queryFn: () => data(api.GET("/api/oidc/identity/")),
+    enabled: Boolean(provider),
+  });
   return (
     <>
       <TopBar title="Your account" />
@@ -113,7 +111,11 @@ export function AccountPage() {
         <Stack>
           <Title order={2}>Signing in as {useAccount().user.name}</Title>
           <Password />
-          {provider && <Identity provider={provider} />}
+          {provider && (
+            <Loaded query={identity}>
+              {({ is_linked }) => <Identity provider={provider} isLinked={is_linked} />}
+            </Loaded>
+          )}
           <Tokens />
         </Stack>
       </Container>

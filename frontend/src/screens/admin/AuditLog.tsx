@@ -13,6 +13,7 @@ import {
 import { useDebouncedValue } from "@mantine/hooks";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { createQuerySerializer } from "openapi-fetch";
+import { useState } from "react";
 import { useSearchParams } from "react-router";
 import { type Api, api, data } from "../../api/client";
 import { Loaded } from "../../shell/states";
@@ -98,24 +99,25 @@ function Entries({
 /** A project's log, or else the whole server's. */
 export function AuditLog({ project_id }: { project_id?: number }) {
   const [address, setAddress] = useSearchParams();
+  // The address changes too late for a field that is being typed in, so it only follows.
+  const [chosen, setChosen] = useState(address);
   const choose = (name: string, value: string) => {
-    const chosen = Object.entries({ ...Object.fromEntries(address), page: "", [name]: value });
-    setAddress(
-      chosen.filter(([, each]) => each),
-      { replace: true },
-    );
+    const all = Object.entries({ ...Object.fromEntries(chosen), page: "", [name]: value });
+    const next = new URLSearchParams(all.filter(([, each]) => each));
+    setChosen(next);
+    setAddress(next, { replace: true });
   };
   const field = (name: string) => ({
-    defaultValue: address.get(name) ?? "",
+    value: chosen.get(name) ?? "",
     onChange: (event: { target: { value: string } }) => choose(name, event.target.value),
   });
   const filter = {
-    action: (address.get("action") ?? undefined) as Action | undefined,
-    search: useDebouncedValue(address.get("search") ?? undefined, 200)[0],
-    since: midnight(address.get("from")),
-    before: midnight(address.get("to"), 1),
+    action: (chosen.get("action") ?? undefined) as Action | undefined,
+    search: useDebouncedValue(chosen.get("search") ?? undefined, 200)[0],
+    since: midnight(chosen.get("from")),
+    before: midnight(chosen.get("to"), 1),
   };
-  const query = { ...filter, page: Number(address.get("page")) || 1 };
+  const query = { ...filter, page: Number(chosen.get("page")) || 1 };
   const log = useQuery({
     queryKey: ["audit", project_id, query],
     queryFn: () =>

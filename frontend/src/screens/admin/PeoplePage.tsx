@@ -78,7 +78,7 @@ function Manage({ person }: { person: Person }) {
     <>
       <Menu position="bottom-end" shadow="md">
         <Menu.Target>
-          <Button size="compact-sm" variant="subtle" aria-label={`Manage ${person.name}`}>
+          <Button size="compact-sm" variant="default" aria-label={`Manage ${person.name}`}>
             Manage
           </Button>
         </Menu.Target>
