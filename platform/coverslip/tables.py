@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from charset_normalizer import from_bytes
-from python_calamine import CalamineError, CalamineWorkbook
 
 from coverslip.errors import BadInput, TooLarge
+from coverslip.workbooks import read_sheets
 
 MAX_TABLE_BYTES = 100 * 10**6
+MAX_CELLS = 50 * 10**6
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_ROWS = 30
@@ -79,28 +80,8 @@ def read_grid(content: bytes, *, name: str, wanted: set[str]) -> Grid:
     if len(content) > MAX_TABLE_BYTES:
         raise TooLarge(f"{name}: a table may have at most {MAX_TABLE_BYTES // 10**6} MB.")
     if content.startswith(WORKBOOK_SIGNATURES):
-        return max(_sheets(content, name), key=lambda sheet: _header(sheet, wanted)[0])
+        return max(read_sheets(content, name), key=lambda sheet: _header(sheet, wanted)[0])
     return _delimited(content, name, wanted)
-
-
-def _sheets(content: bytes, name: str) -> list[Grid]:
-    try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = [
-            workbook.get_sheet_by_name(title, load_merged_cells=False)
-            for title in workbook.sheet_names
-        ]
-        return [
-            [[_cell_text(cell) for cell in cells] for cells in sheet.to_python(False)]
-            for sheet in sheets
-        ]
-    except CalamineError as error:
-        raise BadInput(f"{name}: not a readable workbook ({error}).") from error
-
-
-def _cell_text(cell: object) -> str:
-    is_whole = isinstance(cell, float) and cell.is_integer()
-    return f"{cell:.0f}" if is_whole else str(cell).strip()
 
 
 def _delimited(content: bytes, name: str, wanted: set[str]) -> Grid:
@@ -138,6 +119,8 @@ def _header(grid: Grid, wanted: set[str]) -> tuple[tuple[int, int], int]:
 
 def _table(grid: Grid, header_index: int, name: str) -> Table:
     header, body = grid[header_index], grid[header_index + 1 :]
+    if len(header) * len(body) > MAX_CELLS:
+        raise TooLarge(f"{name}: a table may have at most {MAX_CELLS:,} cells, empty ones too.")
     counts = Counter(fold(title) for title in header if title)
     if repeated := [title for title, count in counts.items() if count > 1]:
         raise BadInput(f"{name}: two columns are called '{repeated[0]}'. Rename one.")

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coverslip.errors import UnreadableSlide
-from coverslip.slides.reading.ini import read_ini
 from coverslip.slides.reading.reader import decoding, is_dicom
 
 SLIDE_SUFFIXES = {
@@ -77,11 +76,15 @@ def _mirax_companions(path: Path) -> tuple[Path, ...]:
 
 
 def _named_files(index: Path, keys: tuple[str, ...]) -> tuple[Path, ...]:
-    """The files that an INI file names. OpenSlide would follow a name out of the folder."""
+    """The files that an INI file names. OpenSlide would follow a name out of the folder.
+
+    Every line counts, since INI parsers disagree on indented keys and on letter case.
+    """
+    lines = (line.partition("=") for line in index.read_text("utf-8-sig", "replace").split("\n"))
+    entries = ((key.strip().lower(), value.strip()) for key, _, value in lines)
     names = {
         value
-        for section in read_ini(index).values()
-        for key, value in section.items()
+        for key, value in entries
         if value
         and (key.startswith((*keys, "optimisationfile")) or key.strip("0123456789") == "file_")
     }
