@@ -33,6 +33,7 @@ DOWNLOAD = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 # The headings of the API's docs, by the name of the app or module that has the view.
 TOPICS = {
     "accounts": "Accounts",
+    "oidc": "Accounts",
     "projects": "Projects and members",
     "slides": "Slides",
     "regions": "Annotations",
@@ -42,6 +43,7 @@ TOPICS = {
     "detections": "Mitoses",
     "review": "Evaluation and review",
     "jobs": "Jobs",
+    "audit": "Audit log",
     "demo": "Projects and members",
     "api_docs": "Schema",
 }
@@ -126,6 +128,9 @@ def download(content: BinaryIO, file_name: str) -> FileResponse:
 
 
 class ByTopic(AutoSchema):
+    def get_summary(self) -> str | None:
+        return self.get_description().partition("\n")[0].partition(". ")[0].rstrip(".") or None
+
     def get_tags(self) -> list[str]:
         app = type(self.view).__module__.split(".")[1]
         return [TOPICS.get(app, app.capitalize())]

@@ -28,6 +28,7 @@ class Row:
     request: str
     data: dict | None = None
     headers: dict = field(default_factory=dict)
+    answer: bytes = b""  # a refusal that comes after the check of rights
 
     def __post_init__(self):
         self.method, self.path = self.request.split()
@@ -86,6 +87,7 @@ TRAINING = {"recipe": "ws-x10", "settings": {"max_epochs": "1"}, "parent": "{mod
 VERDICT = {"id": UUID, "key": "{slide}", "finding": "cannot-tell", "cause": "c", "comment": "c"}
 BOX = {"x": 0, "y": 0, "width": 64, "height": 64}
 COMPARED = {"evaluations": "{evaluation}"}
+NO_PROVIDER = b"no OpenID Connect provider"
 TUS_START = {"Upload-Length": "1", "Upload-Metadata": "filename YQ=="}
 TUS_PART = {
     "Upload-Offset": "0",
@@ -105,8 +107,24 @@ TABLE = [
     Row(ANYONE,    "DELETE session/"),
     Row(ANYONE,    "POST link/", {"secret": "{invitation}"}),
     Row(ANYONE,    "POST join/", {"secret": "{invitation}", "name": "n", "password": PASSWORD}),
-    Row(SIGNED_IN, "POST tokens/"),
+    Row(SIGNED_IN, "PUT password/", {"current": PASSWORD, "new": f"another {PASSWORD}"}),
+    Row(SIGNED_IN, "GET tokens/"),
+    Row(SIGNED_IN, "POST tokens/", {"name": "n"}),
+    Row(SIGNED_IN, "DELETE tokens/Token/"),
     Row(SIGNED_IN, "DELETE tokens/"),
+    Row(ANYONE,    "GET oidc/"),
+    Row(ANYONE,    "POST oidc/", {"next": "/", "invitation": "{invitation}"}, answer=NO_PROVIDER),
+    Row(ANYONE,    "GET oidc/callback/", answer=NO_PROVIDER),
+    Row(SIGNED_IN, "GET oidc/identity/"),
+    Row(SIGNED_IN, "POST oidc/identity/", answer=NO_PROVIDER),
+    Row(SIGNED_IN, "DELETE oidc/identity/"),
+    Row(ADMIN,     "GET users/"),
+    Row(ADMIN,     "PATCH users/{member}/", {"is_admin": True}),
+    Row(ADMIN,     "POST users/{member}/password-link/"),
+    Row(ADMIN,     "GET audit/", {"search": "a", "since": "2020-01-01T00:00Z", "page": 1}),
+    Row(ADMIN,     "GET audit/export/"),
+    Row(OWNER,     "GET projects/{project}/audit/"),
+    Row(OWNER,     "GET projects/{project}/audit/export/"),
 
     Row(SIGNED_IN, "GET projects/"),
     Row(SIGNED_IN, "POST projects/", {"name": "n"}),

@@ -25,6 +25,7 @@ def fetch(world, path, query=None):
         ("slides/{slide}/annotations/export/", {"format": "csv"}),
         ("projects/{project}/annotations/export/", {"format": "csv"}),
         ("projects/{project}/counts.csv", None),
+        ("projects/{project}/audit/export/", None),
         ("projects/{project}/figures/table.csv", COMPARED),
         ("evaluations/{evaluation}/export/verdicts.csv", None),
         ("studies/{study}/export/votes.csv", None),

@@ -47,6 +47,13 @@ def is_confined(response):
     return is_strict or response.get("Content-Type") == "image/jpeg"
 
 
+def is_hidden(row, caller):
+    """Whether the caller must not even learn that what the request names exists."""
+    if "{" not in row.path or row.path.startswith("users/"):
+        return False
+    return caller == SIGNED_IN or (caller == READER and not row.path.startswith("projects/"))
+
+
 def test_the_table_has_every_route_and_no_other(world):
     matches = ((row, is_valid_path(address(row, world.ids(OWNER)))) for row in TABLE)
     listed = {f"{row.method} {match.route if match else row.path}" for row, match in matches}
@@ -59,21 +66,13 @@ def test_a_request_needs_its_role_and_no_more(world, row):
         response = world.send(caller, row)
         status, seen = response.status_code, (caller, response.body[:300])
         if rank >= CALLERS.index(row.role):
-            assert status < 400, seen
+            assert row.answer in response.body if row.answer else status < 400, seen
             assert is_confined(response), caller
         elif caller == ANYONE:
             assert status == 401, seen
-        elif row.names and (caller == SIGNED_IN or (caller == READER and status != 403)):
-            unreal = world.send(
-                caller,
-                row,
-                **absent(
-                    world.ours | world.ids(caller),
-                    row.names - ({"project"} if caller == READER else set()),
-                ),
-            )
-            assert (status, response.body) == (unreal.status_code, unreal.body), seen
-            assert status == 404, seen
+        elif is_hidden(row, caller):
+            unreal = world.send(caller, row, **absent(world.ids(caller), row.names))
+            assert (status, response.body) == (404, unreal.body), seen
         else:
             assert status == 403, seen
 

@@ -4,14 +4,13 @@ import json
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
-from django.core.cache import cache
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.test import Client as Browser
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from coverslip.accounts.models import User
-from coverslip.accounts.operations import create_user, hash_password
+from coverslip.accounts.operations import create_user, hash_password, issue_token
 from coverslip.projects.models import Membership, Role
 from coverslip.slides.models import Upload
 from devtools.server import PASSWORD
@@ -78,7 +77,6 @@ def undone():
         transaction.set_rollback(True)
     for file in uploads:
         file.touch()
-    cache.clear()
 
 
 class World:
@@ -102,7 +100,11 @@ class World:
 
         ours.project.name = planted("project")
         ours.project.save()
-        User.objects.filter(pk=self.ours["reader"]).update(password=hash_password(PASSWORD))
+        User.objects.update(password=hash_password(PASSWORD))
+        for caller in self.callers.values():
+            caller.user.refresh_from_db()
+            caller.force_login(caller.user)
+            issue_token(caller.user)
         link = ours.owner.ok("POST", f"{ours.url}/invitations/", {"role": "viewer"})["link"]
         self.ours |= {"invitation": link.partition("#")[2], "root": str(folder)}
 

@@ -118,11 +118,13 @@ class PlanView(View):
 class ModelsView(View):
     @schema(returns=list[ModelDetail])
     def get(self, request: Request, project_id: int) -> Response:
+        """The project's models, newest first."""
         models = project_for(self.user, project_id, Role.VIEWER).trained_models
         return reply([model_detail(each) for each in models.select_related("job").order_by("-pk")])
 
     @schema(body=NewModel, returns=ModelDetail, status=202)
     def post(self, request: Request, project_id: int) -> Response:
+        """Start training."""
         choice = vars(self.body(NewModel))
         name = choice.pop("name")
         order = operations.order_of(self.user, project_id, **choice)
@@ -147,10 +149,12 @@ class ImportView(View):
 class ModelView(View):
     @schema(returns=ModelDetail)
     def get(self, request: Request, model_id: int) -> Response:
+        """A model's settings, job, history and card."""
         return reply(model_detail(operations.model_for(self.user, model_id)))
 
     @schema()
     def delete(self, request: Request, model_id: int) -> Response:
+        """Delete a model with its layers and evaluations."""
         operations.delete_model(self.user, model_id)
         return reply()
 
@@ -158,6 +162,7 @@ class ModelView(View):
 class ExportView(View):
     @schema(returns=DOWNLOAD)
     def get(self, request: Request, model_id: int) -> FileResponse:
+        """The weights and the card as one file."""
         name, content = archives.exported(self.user, model_id)
         return download(io.BytesIO(content), name)
 
@@ -165,12 +170,14 @@ class ExportView(View):
 class ResumeView(View):
     @schema(returns=ModelDetail, status=202)
     def post(self, request: Request, model_id: int) -> Response:
+        """Go on with a training that failed or was cancelled."""
         return reply(model_detail(operations.resume_training(self.user, model_id)), 202)
 
 
 class PredictView(View):
     @schema(body=SlideChoice, returns=JobStatus, status=202)
     def post(self, request: Request, model_id: int) -> Response:
+        """Run the model on slides."""
         job = operations.start_prediction(self.user, model_id, self.body(SlideChoice).slides)
         return reply(job_status(job), 202)
 

@@ -99,6 +99,7 @@ class LayerView(View):
 class HeatmapView(LayerView):
     @schema(returns=Heatmap)
     def get(self, request: Request, layer_id: int) -> Response:
+        """The layer's scores as a grid."""
         layer = self.layer(layer_id)
         return _heatmap(TileMap.of(layer), layer.model.classes.lesions)
 
@@ -106,6 +107,7 @@ class HeatmapView(LayerView):
 class HotSpotsView(LayerView):
     @schema(query=HotSpotChoice, returns=list[HotSpot])
     def get(self, request: Request, layer_id: int) -> Response:
+        """Where the layer's scores for a lesion pass a threshold."""
         layer = self.layer(layer_id)
         choice, lesions = self.query(HotSpotChoice), layer.model.classes.lesions
         if choice.lesion not in lesions:

@@ -48,6 +48,7 @@ class ImportsView(View):
 
     @schema(returns=list[PastImport])
     def get(self, request: Request, project_id: int) -> Response:
+        """The latest imports."""
         project = project_for(self.user, project_id, Role.VIEWER)
         batches = Batch.objects.filter(project=project, is_published=True).order_by("-pk")
         rows = batches.values_list("pk", "file_name", "count", "job__user__name", "created_at")
@@ -81,6 +82,7 @@ class ExportView(View):
 class SlideExportView(ExportView):
     @schema(query=ExportFormat, returns=DOWNLOAD)
     def get(self, request: Request, slide_id: int) -> FileResponse:
+        """The slide's shapes as geojson, asap, coco, csv or mask."""
         slide = slide_for(self.user, slide_id)
         return self.export(slide.project_id, slide, Path(slide.name).stem)
 
@@ -88,5 +90,6 @@ class SlideExportView(ExportView):
 class ProjectExportView(ExportView):
     @schema(query=ExportFormat, returns=DOWNLOAD)
     def get(self, request: Request, project_id: int) -> FileResponse:
+        """Every slide's shapes as geojson, asap, coco, csv or mask."""
         project = project_for(self.user, project_id, Role.VIEWER)
         return self.export(project.pk, None, project.name)

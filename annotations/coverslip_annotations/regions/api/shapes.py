@@ -62,6 +62,7 @@ def _with_editors(
 class AnnotationsView(View):
     @schema(query=Since, returns=ShapeCollection)
     def get(self, request: Request, slide_id: int) -> HttpResponse:
+        """The slide's shapes as GeoJSON."""
         slide = slide_for(self.user, slide_id)
         # The sequence is read first: a write in between then comes twice, never not at all.
         sheet, since = sheets.sheet_of(slide), self.query(Since).since

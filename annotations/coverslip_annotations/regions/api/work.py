@@ -77,6 +77,7 @@ class Progress:
 class SheetView(View):
     @schema(returns=SheetStatus)
     def get(self, request: Request, slide_id: int) -> Response:
+        """How far the slide's verification is, with its comments."""
         slide = slide_for(self.user, slide_id)
         sheet = sheets.sheet_of(slide)
         verified_by = list(verification.verifiers(sheet).values_list("name", flat=True))
@@ -96,6 +97,7 @@ class SheetView(View):
 
     @schema(body=Step)
     def post(self, request: Request, slide_id: int) -> Response:
+        """Submit, verify or send back. `seen_sequence` comes with the slide's shapes."""
         step = self.body(Step)
         action = Note.Action(step.action)
         verification.take_step(self.user, slide_id, action, step.text, step.seen_sequence)
@@ -105,6 +107,7 @@ class SheetView(View):
 class CommentsView(View):
     @schema(body=NewComment)
     def post(self, request: Request, slide_id: int) -> Response:
+        """Comment on the slide, or on one shape."""
         body = self.body(NewComment)
         verification.comment(self.user, slide_id, body.shape, body.text)
         return reply()
@@ -113,6 +116,7 @@ class CommentsView(View):
 class ActivityView(View):
     @schema()
     def post(self, request: Request, slide_id: int) -> Response:
+        """Count the time since the caller's last call as active, if it is short."""
         verification.record_activity(self.user, slide_id)
         return reply()
 
@@ -120,10 +124,12 @@ class ActivityView(View):
 class DrawingSettingsView(View):
     @schema(returns=labels.DrawingSettings)
     def get(self, request: Request, project_id: int) -> Response:
+        """The project's labels and drawing protocol."""
         return reply(labels.drawing_settings(project_for(self.user, project_id, Role.VIEWER).pk))
 
     @schema(body=labels.DrawingSettings)
     def put(self, request: Request, project_id: int) -> Response:
+        """Replace the labels and the protocol. A label without an id is new."""
         labels.save_drawing_settings(self.user, project_id, self.body(labels.DrawingSettings))
         return reply()
 

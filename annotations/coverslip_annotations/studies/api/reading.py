@@ -65,6 +65,7 @@ class Context:
 class ReadingView(View):
     @schema(returns=ReadingSheet)
     def get(self, request: Request, reading_id: UUID) -> Response:
+        """The caller's own reading: instructions, choices and votes so far."""
         reading = blinding.own_reading(self.user, reading_id)
         design = Design.stored(reading.study.design)
         names = dict(enumerate(design.tree.answers))
@@ -105,6 +106,7 @@ class VotesView(View):
 class SubmitView(View):
     @schema()
     def post(self, request: Request, reading_id: UUID) -> Response:
+        """Hand the reading in."""
         voting.submit_reading(self.user, reading_id)
         return reply()
 
@@ -112,6 +114,7 @@ class SubmitView(View):
 class CropView(View):
     @schema(returns=JPEG)
     def get(self, request: Request, reading_id: UUID, position: int) -> HttpResponse:
+        """The item at this position in the reader's own order."""
         reading = blinding.own_reading(self.user, reading_id)
         return jpeg(pictures.crop(reading.study, pictures.item_at(reading, position)))
 
@@ -119,6 +122,7 @@ class CropView(View):
 class ContextView(View):
     @schema(returns=Context)
     def get(self, request: Request, reading_id: UUID, position: int) -> Response:
+        """The size of the zoomable area around an item."""
         reading = blinding.own_reading(self.user, reading_id)
         item = pictures.item_at(reading, position)
         window = pictures.context_window(reading.study, item)
@@ -130,6 +134,7 @@ class ContextTileView(View):
     def get(
         self, request: Request, reading_id: UUID, position: int, depth: int, column: int, row: int
     ) -> HttpResponse:
+        """A tile of the area around an item."""
         reading = blinding.own_reading(self.user, reading_id)
         item = pictures.item_at(reading, position)
         return jpeg(pictures.context_tile(reading.study, item, depth, column, row))

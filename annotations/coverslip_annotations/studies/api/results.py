@@ -63,6 +63,7 @@ class ClosedStudyView(View):
 class ResultsView(ClosedStudyView):
     @schema(returns=Results)
     def get(self, request: Request, study_id: int) -> Response:
+        """Agreement and consensus, once the study is closed."""
         return reply(self.outcome(study_id).results())
 
 
@@ -90,6 +91,7 @@ class CellView(ClosedStudyView):
 class ItemCropView(View):
     @schema(returns=JPEG)
     def get(self, request: Request, study_id: int, number: int) -> HttpResponse:
+        """An item of a closed study."""
         study = blinding.unblinded_study(self.user, study_id)
         crop = pictures.crop(study, pictures.item_numbered(study, number))
         return jpeg(crop, cache_control="private, max-age=60")

@@ -138,12 +138,14 @@ def _detail(user: User, study: Study) -> StudyDetail:
 class StudiesView(View):
     @schema(returns=list[StudySummary])
     def get(self, request: Request, project_id: int) -> Response:
+        """The studies that the caller may see, with their own reading of each."""
         project = project_for(self.user, project_id, Role.READER)
         studies = blinding.visible_studies(self.user, project.pk).defer("design").order_by("-pk")
         return reply([_summary(self.user, study) for study in studies])
 
     @schema(body=StudyDraft, returns=StudyDetail, status=201)
     def post(self, request: Request, project_id: int) -> Response:
+        """Make a draft."""
         draft = self.body(StudyDraft)
         study = lifecycle.create_study(self.user, project_id, draft.name, draft.design)
         return reply(_detail(self.user, study), 201)
@@ -206,12 +208,14 @@ class StudyView(View):
 
     @schema(body=StudyDraft, returns=StudyDetail)
     def put(self, request: Request, study_id: int) -> Response:
+        """Change a draft."""
         draft = self.body(StudyDraft)
         study = lifecycle.revise_draft(self.user, study_id, draft.name, draft.design)
         return reply(_detail(self.user, study))
 
     @schema()
     def delete(self, request: Request, study_id: int) -> Response:
+        """Delete a draft."""
         lifecycle.delete_draft(self.user, study_id)
         return reply()
 
@@ -219,12 +223,14 @@ class StudyView(View):
 class StartView(View):
     @schema(returns=StudyDetail)
     def post(self, request: Request, study_id: int) -> Response:
+        """Freeze the protocol, draw the items and open the readings."""
         return reply(_detail(self.user, lifecycle.start_study(self.user, study_id)))
 
 
 class ReplaceView(View):
     @schema(body=Replacement)
     def post(self, request: Request, study_id: int) -> Response:
+        """Give a reader's place to another, who starts afresh."""
         body = self.body(Replacement)
         lifecycle.replace_reader(self.user, study_id, body.number, body.user)
         return reply()
@@ -233,6 +239,7 @@ class ReplaceView(View):
 class CloseView(View):
     @schema(body=Closing)
     def post(self, request: Request, study_id: int) -> Response:
+        """Close and unblind. Before all have submitted, it needs a reason."""
         lifecycle.close_study(self.user, study_id, self.body(Closing).early_reason)
         return reply()
 
@@ -240,5 +247,6 @@ class CloseView(View):
 class AdjudicateView(View):
     @schema(body=Adjudicator)
     def post(self, request: Request, study_id: int) -> Response:
+        """Appoint someone to rule on the items without consensus."""
         lifecycle.appoint_adjudicator(self.user, study_id, self.body(Adjudicator).user)
         return reply()

@@ -91,6 +91,7 @@ def _summary(evaluation: Evaluation) -> EvaluationSummary:
 class EvaluationsView(View):
     @schema(returns=list[EvaluationSummary])
     def get(self, request: Request, project_id: int) -> Response:
+        """The project's evaluations, newest first."""
         project = project_for(self.user, project_id, Role.VIEWER)
         found = Evaluation.objects.filter(model__project=project).select_related("model", "job")
         light = found.defer("labels", "result", "model__card", "model__history", "model__mined")
@@ -100,6 +101,7 @@ class EvaluationsView(View):
 class EvaluateView(View):
     @schema(body=NewEvaluation, returns=EvaluationSummary, status=202)
     def post(self, request: Request, model_id: int) -> Response:
+        """Evaluate the model on a split, or on chosen slides."""
         new = self.body(NewEvaluation)
         evaluation = operations.start_evaluation(
             self.user, model_id, new.split, new.slides, for_learning=new.for_learning
@@ -110,6 +112,7 @@ class EvaluateView(View):
 class EvaluationView(View):
     @schema(returns=EvaluationDetail)
     def get(self, request: Request, evaluation_id: int) -> Response:
+        """An evaluation, with its figures once its job is done."""
         evaluation = operations.evaluation_for(self.user, evaluation_id)
         model, result = evaluation.model, evaluation.result
         summary = _summary(evaluation)
@@ -132,12 +135,14 @@ class SeveralEvaluationsView(View):
 class ComparisonView(SeveralEvaluationsView):
     @schema(query=WhichEvaluations, returns=comparing.Comparison)
     def get(self, request: Request, project_id: int) -> Response:
+        """Compare evaluations on the slides that they share."""
         return reply(comparing.compare(self.evaluations(project_id)))
 
 
 class ChartsView(SeveralEvaluationsView):
     @schema(query=WhichEvaluations, returns=list[curves.Chart])
     def get(self, request: Request, project_id: int) -> Response:
+        """The evaluations' curves, as points."""
         return reply(curves.charts_of(self.evaluations(project_id)))
 
 

@@ -77,6 +77,7 @@ class Decision:
 class QueueView(View):
     @schema(query=WhichQueue, returns=Queue)
     def get(self, request: Request, evaluation_id: int) -> Response:
+        """The items of one review queue."""
         evaluation = finished_evaluation(self.user, evaluation_id)
         name = self.query(WhichQueue).name
         items = list(map(vars, queues.queue(evaluation, name)))
@@ -88,6 +89,7 @@ class QueueView(View):
 class PictureView(View):
     @schema(query=Look, returns=JPEG)
     def get(self, request: Request, evaluation_id: int, key: str) -> HttpResponse:
+        """A picture of an item."""
         evaluation = finished_evaluation(self.user, evaluation_id)
         item = queues.item_of(evaluation, key)
         return jpeg(encode(pictures.picture_of(evaluation, item, is_plain=self.query(Look).plain)))
@@ -116,6 +118,7 @@ class VerdictsView(View):
 
     @schema(body=verdicts.NewVerdict)
     def post(self, request: Request, evaluation_id: int) -> Response:
+        """Give a verdict on an item."""
         verdicts.give_verdict(self.user, evaluation_id, self.body(verdicts.NewVerdict))
         return reply()
 
@@ -123,6 +126,7 @@ class VerdictsView(View):
 class SummaryView(View):
     @schema(returns=summary.Summary)
     def get(self, request: Request, evaluation_id: int) -> Response:
+        """What the review has found so far."""
         return reply(summary.summary_of(finished_evaluation(self.user, evaluation_id)))
 
 
@@ -144,6 +148,7 @@ class ExportView(View):
 class CausesView(View):
     @schema(query=WhichCauses, returns=verdicts.Causes)
     def get(self, request: Request, project_id: int) -> Response:
+        """The causes of error that reviewers choose from."""
         project = project_for(self.user, project_id, Role.VIEWER)
         return reply(
             verdicts.Causes(verdicts.causes_of(project.pk, self.query(WhichCauses).family))
@@ -151,6 +156,7 @@ class CausesView(View):
 
     @schema(query=WhichCauses, body=verdicts.Causes)
     def put(self, request: Request, project_id: int) -> Response:
+        """Replace the causes of error."""
         family = self.query(WhichCauses).family
         verdicts.set_causes(self.user, project_id, family, self.body(verdicts.Causes).names)
         return reply()
@@ -185,5 +191,6 @@ class CorrectionsView(View):
 class CorrectionView(View):
     @schema(body=Decision)
     def post(self, request: Request, correction_id: int) -> Response:
+        """Verify or reject a proposed correction."""
         verdicts.decide(self.user, correction_id, is_right=self.body(Decision).is_right)
         return reply()

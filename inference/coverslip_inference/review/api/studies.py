@@ -43,6 +43,7 @@ class ReaderView(View):
     @schema(returns=ModelReader, status=202)
     @transaction.atomic
     def post(self, request: Request, study_id: int, model_id: int) -> Response:
+        """Let a model read a closed study."""
         model = runnable(mitosis_model(self.user, model_id, Role.REVIEWER))
         study = blinding.unblinded_study(self.user, study_id)
         if model.project_id != study.project_id or not set(SUBTYPES) & set(model.facts["classes"]):
@@ -76,12 +77,14 @@ class WithModel(results.ClosedStudyView):
 class ResultsWithModelView(WithModel, results.ResultsView):
     @schema(returns=Results)
     def get(self, request: Request, study_id: int, model_id: int = 0) -> Response:
+        """The study's results, with the model as one more reader."""
         return super().get(request, study_id)
 
 
 class CellWithModelView(WithModel, results.CellView):
     @schema(query=results.Cell, returns=results.CellItems)
     def get(self, request: Request, study_id: int, model_id: int = 0) -> Response:
+        """The items in one cell of a matrix that has the model."""
         return super().get(request, study_id)
 
 

@@ -50,6 +50,7 @@ class BinAction:
 class EditView(View):
     @schema(body=SlideEdit)
     def post(self, request: Request, project_id: int) -> Response:
+        """Set labels, scale or assignee on many slides, all or none."""
         edit = asdict(self.body(SlideEdit))
         slides = edit.pop("slides")
         sent = {name: value for name, value in edit.items() if name in request.data}

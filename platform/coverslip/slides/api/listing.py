@@ -168,6 +168,7 @@ class SummaryView(View):
 class SlideView(View):
     @schema(returns=SlideDetail)
     def get(self, request: Request, slide_id: int) -> Response:
+        """Size, scale, labels and levels, the finest first."""
         slide = slide_for(self.user, slide_id)
         grant_pass(request.META, slide)
         names = [each.name for each in fields(Level)]

@@ -45,6 +45,7 @@ class TileView(View):
     def get(
         self, request: Request, slide_id: int, level: int, column: int, row: int
     ) -> HttpResponse:
+        """A tile of the slide's own grid. Level 0 is the finest."""
         slide = slide_for(self.user, slide_id)
         grant_pass(request.META, slide)
         return _picture(request, slide, pyramid_of(slide).tile(level, column, row))
@@ -53,6 +54,7 @@ class TileView(View):
 class ThumbnailView(View):
     @schema(returns=JPEG)
     def get(self, request: Request, slide_id: int) -> HttpResponse:
+        """The whole slide, small."""
         slide = slide_for(self.user, slide_id, binned_too=True)
         return _picture(request, slide, pyramid_of(slide).thumbnail())
 
@@ -60,6 +62,7 @@ class ThumbnailView(View):
 class RegionView(View):
     @schema(query=Region, returns=JPEG)
     def get(self, request: Request, slide_id: int) -> HttpResponse:
+        """Any area, at any size up to 4,096 px."""
         slide = slide_for(self.user, slide_id)
         region = self.query(Region)
         box = Box(region.x, region.y, region.width, region.height)
@@ -70,6 +73,7 @@ class RegionView(View):
 class DeepZoomView(View):
     @schema(returns={(200, "application/xml"): OpenApiTypes.STR})
     def get(self, request: Request, slide_id: int) -> HttpResponse:
+        """The Deep Zoom descriptor, for other viewers."""
         return HttpResponse(deep_zoom.descriptor(slide_for(self.user, slide_id)), "application/xml")
 
 
@@ -78,6 +82,7 @@ class DeepZoomTileView(View):
     def get(
         self, request: Request, slide_id: int, level: int, column: int, row: int
     ) -> HttpResponse:
+        """A Deep Zoom tile. Level 0 is the coarsest."""
         slide = slide_for(self.user, slide_id)
         return _picture(request, slide, deep_zoom.tile(slide, level, column, row))
 
