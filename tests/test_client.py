@@ -24,6 +24,8 @@ from devtools.server import COMMAND, Server
 from devtools.waiting import free_port
 from tests.conftest import cached_tissue
 
+pytestmark = pytest.mark.once
+
 ROOT = Path(__file__).parents[1]
 MEGABYTE = 2**20
 numbers = count(1)
@@ -208,7 +210,7 @@ def test_regions_of_any_size_have_no_seams(project, tmp_path):
         error = np.abs(region.astype(int) - expected)
         # The worst row or column. A shift of one pixel gives 8.
         assert max(error.mean((0, 2)).max(), error.mean((1, 2)).max()) < 4
-    assert slide.read_region(-64, -64, 128, 128)[:56].min() > 250
+    assert slide.read_region(-64.3, np.float64(-63.6), 128, 128)[:56].min() > 250
 
 
 def test_a_region_at_a_scale_needs_the_slides_own(project, tmp_path):

@@ -67,15 +67,15 @@ class Slide:
 
     def read_region(
         self,
-        x: int,
-        y: int,
-        width: int,
-        height: int,
+        x: float,
+        y: float,
+        width: float,
+        height: float,
         *,
         downsample: float | None = None,
         mpp: float | None = None,
     ) -> NDArray[np.uint8]:
-        """An area in level-0 pixels, as rows × columns × sRGB. What is off the slide is white."""
+        """An area in whole level-0 pixels, as rows × columns × sRGB. Off the slide it is white."""
         if mpp is not None:
             if downsample is not None:
                 raise CoverslipError("Give downsample or mpp, not both.")
@@ -83,6 +83,7 @@ class Slide:
                 raise CoverslipError(f"{self.name}: its scale is unknown. Give downsample.")
             downsample = mpp / self.mpp
         factor = 1 if downsample is None else downsample
+        x, y, width, height = map(round, (x, y, width, height))
         if not (width >= 1 and height >= 1 and factor > 0):
             raise CoverslipError("A region's width, height and scale must be positive.")
         columns, rows = (max(1, round(length / factor)) for length in (width, height))
