@@ -68,7 +68,7 @@ def start_evaluation(
     evaluation = new_evaluation(user, model, Choice(split, slides and set(slides), for_learning))
     title = f"Evaluate {model.name} on {evaluation.title}"
     with transaction.atomic():
-        evaluation.job = submit(user, model.project_id, "evaluate", title=title, queue=Queue.LONG)
+        evaluation.job = submit(user, model.project_id, "evaluate", title=title, queue=Queue.BATCH)
         evaluation.save()
     return evaluation
 
