@@ -197,7 +197,7 @@ def test_evaluate_review_correct_train_again_and_compare(team, fill):
     expect(page.get_by_role("row", name="From reviews")).to_contain_text("2 hard examples")
     compare.click()
     table = page.get_by_role("table", name="Comparison")
-    expect(table.get_by_role("row").first).to_have_text("Model 1Model 1, round 2Difference")
+    expect(table.get_by_role("row").first).to_have_text("MeasureModel 1Model 1, round 2Difference")
     row = table.get_by_role("row", name=re.compile(r"^(F1|DCIS: AUC) "))
     before, after, difference = map(float, re.findall(r"[-+]?\d\.\d{3}", row.inner_text()))
     assert difference == pytest.approx(after - before, abs=0.0015)

@@ -67,7 +67,7 @@ export function SaveStatus({ isAlwaysShown }: { isAlwaysShown?: boolean }) {
   );
   if (!outbox.refused.length) return line;
   return (
-    <Popover width={400} shadow="md">
+    <Popover width={400} shadow="md" trapFocus returnFocus>
       <Popover.Target>
         <Button variant="light" color="red" size="compact-md" px={0}>
           {line}

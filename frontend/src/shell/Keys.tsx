@@ -1,4 +1,4 @@
-import { Group, Kbd, Modal, SimpleGrid, Text } from "@mantine/core";
+import { Group, Kbd, Modal, Text } from "@mantine/core";
 import { useWindowEvent } from "@mantine/hooks";
 import { IconKeyboard } from "@tabler/icons-react";
 import { useState } from "react";
@@ -38,7 +38,7 @@ export function Keys({ bindings }: { bindings: Binding[] }) {
     const isTaken =
       target.closest(TAKES_KEYS) ||
       document.querySelector("[aria-modal=true]") ||
-      (name.startsWith("Arrow") && target.closest(TAKES_ARROWS)) ||
+      (name.includes("Arrow") && target.closest(TAKES_ARROWS)) ||
       (name === "Enter" && target.closest("button:focus-visible, a:focus-visible"));
     if (isTaken) return;
     if (name === "?") return setOpen(true);
@@ -51,16 +51,22 @@ export function Keys({ bindings }: { bindings: Binding[] }) {
     <>
       <IconButton title="Keys" shortcut="?" icon={IconKeyboard} onClick={() => setOpen(true)} />
       <Modal opened={isOpen} onClose={() => setOpen(false)} title="Keys" size={980}>
-        <SimpleGrid cols={{ base: 1, sm: 3 }} spacing="lg" verticalSpacing={5}>
+        <div style={{ columnWidth: 270, columnGap: 28 }}>
           {bindings
             .filter((each) => each.does && each === bindings.find(({ key }) => key === each.key))
             .map(({ key, does }) => (
-              <Group key={key} justify="space-between" wrap="nowrap">
+              <Group
+                key={key}
+                justify="space-between"
+                wrap="nowrap"
+                pb={5}
+                style={{ breakInside: "avoid" }}
+              >
                 <Text size="sm">{does}</Text>
                 <Kbd>{shownKey(key)}</Kbd>
               </Group>
             ))}
-        </SimpleGrid>
+        </div>
       </Modal>
     </>
   );

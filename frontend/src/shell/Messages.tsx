@@ -19,7 +19,7 @@ export function Messages({ lines, onClose, ...alert }: Props) {
       closeButtonLabel="Dismiss"
       onClose={onClose}
     >
-      <ScrollArea.Autosize mah={160} type="auto">
+      <ScrollArea.Autosize mah={160} type="auto" viewportProps={{ tabIndex: 0 }}>
         <List size="sm" listStyleType="none" pl={0}>
           {lines.slice(0, SHOWN).map((line, index) => (
             <List.Item key={index}>{line}</List.Item>

@@ -4,15 +4,33 @@ import type { ReactNode } from "react";
 import { useRouteError } from "react-router";
 import { ApiError } from "../api/client";
 
-export function Empty(props: { title: string; children: ReactNode; action?: ReactNode }) {
+interface EmptyProps {
+  title: string;
+  children: ReactNode;
+  action?: ReactNode;
+  /** Nothing else is on the page. */
+  isScreen?: boolean;
+}
+
+export function Empty({ title, children, action, isScreen }: EmptyProps) {
   return (
-    <Paper withBorder p={48} maw={720} mx="auto" mt="lg" w="100%">
+    <Paper
+      component={isScreen ? "main" : "div"}
+      withBorder
+      p={48}
+      maw={720}
+      mx="auto"
+      mt="lg"
+      w="100%"
+    >
       <Stack align="center" gap="xs" ta="center">
-        <Title order={2}>{props.title}</Title>
+        <Title order={isScreen ? 1 : 2} size="h2">
+          {title}
+        </Title>
         <Text c="dimmed" maw={520} mb="sm">
-          {props.children}
+          {children}
         </Text>
-        {props.action}
+        {action}
       </Stack>
     </Paper>
   );
@@ -34,7 +52,11 @@ const homeButton = (
 );
 
 /** A query's data, or else that it is on its way, or why it is not. */
-export function Loaded<T>(props: { query: UseQueryResult<T>; children: (data: T) => ReactNode }) {
+export function Loaded<T>(props: {
+  query: UseQueryResult<T>;
+  children: (data: T) => ReactNode;
+  isScreen?: boolean;
+}) {
   const { data, error, refetch } = props.query;
   if (data !== undefined) return props.children(data);
   if (!error) {
@@ -49,6 +71,7 @@ export function Loaded<T>(props: { query: UseQueryResult<T>; children: (data: T)
   return (
     <Empty
       title={isFinal ? "Not available" : "That did not load"}
+      isScreen={props.isScreen}
       action={isFinal ? homeButton : retry}
     >
       {error.message}
@@ -59,7 +82,7 @@ export function Loaded<T>(props: { query: UseQueryResult<T>; children: (data: T)
 
 export function NoSuchPage() {
   return (
-    <Empty title="There is no such page" action={homeButton}>
+    <Empty title="There is no such page" action={homeButton} isScreen>
       Check the address.
     </Empty>
   );
@@ -69,7 +92,7 @@ export function Crashed() {
   const error = useRouteError();
   const reload = <Button onClick={() => location.reload()}>Reload</Button>;
   return (
-    <Empty title="This screen has failed" action={reload}>
+    <Empty title="This screen has failed" action={reload} isScreen>
       What you drew or voted is kept, and is sent after a reload. The cause: {String(error)}
     </Empty>
   );

@@ -1,8 +1,23 @@
 import { type CSSVariablesResolver, createTheme } from "@mantine/core";
 
+/** Mantine returns the focus only from a dialog that stays mounted, and most of ours do not. */
+function returnFocusOnClose() {
+  const focused = document.activeElement as HTMLElement | null;
+  const menuButton = focused?.closest("[role=menu]")?.getAttribute("aria-labelledby");
+  const opener = menuButton ? document.getElementById(menuButton) : focused;
+  return () =>
+    queueMicrotask(() => {
+      if (document.activeElement === document.body) opener?.focus({ preventScroll: true });
+    });
+}
+
+/** Beside their button, so that a screen reader finds them in the same part of the page. */
+const IN_PLACE = { withinPortal: false, floatingStrategy: "fixed" };
+
 export const theme = createTheme({
   primaryColor: "violet",
   primaryShade: 8,
+  respectReducedMotion: true,
   defaultRadius: "md",
   fontFamily: "'Inter Variable', system-ui, sans-serif",
   headings: {
@@ -12,14 +27,34 @@ export const theme = createTheme({
   components: {
     Badge: { defaultProps: { variant: "light", tt: "none", fw: 600 } },
     Modal: { defaultProps: { closeButtonProps: { "aria-label": "Close" } } },
-    Tooltip: { defaultProps: { openDelay: 300, withArrow: true } },
+    ModalHeader: { defaultProps: { component: "div" } },
+    ModalBody: { defaultProps: { ref: returnFocusOnClose } },
+    Menu: { defaultProps: { ...IN_PLACE, shadow: "md", withInitialFocusPlaceholder: false } },
+    Combobox: { defaultProps: IN_PLACE },
+    Popover: { defaultProps: IN_PLACE },
+    Tooltip: {
+      defaultProps: {
+        ...IN_PLACE,
+        openDelay: 300,
+        withArrow: true,
+        events: { hover: true, focus: true, touch: false },
+      },
+    },
     Paper: { defaultProps: { radius: "md" } },
   },
 });
 
-/** The stock grey is too faint to read on white. */
+/** These stock colours are too faint to read. */
 export const variables: CSSVariablesResolver = () => ({
   variables: {},
-  light: { "--mantine-color-dimmed": "#5c636a" },
+  light: {
+    "--mantine-color-dimmed": "#5c636a",
+    "--mantine-color-placeholder": "#6c757d",
+    "--mantine-color-red-6": "#c92a2a",
+    "--mantine-color-red-light-color": "#b02020",
+    "--mantine-color-orange-9": "#b03a0b",
+    "--mantine-color-yellow-9": "#8a5200",
+    "--mantine-color-teal-9": "#07704f",
+  },
   dark: {},
 });

@@ -49,6 +49,7 @@ export class SlideView {
       drawer: "canvas",
       showNavigationControl: false,
       keyboardNavEnabled: false,
+      tabIndex: -1,
       autoResize: false,
       preserveViewport: true,
       immediateRender: true,

@@ -67,7 +67,7 @@ function Details({ comparison }: { comparison: Api["Comparison"] }) {
       {model_name}
     </Anchor>
   );
-  const head = ["", link(first), ...others.flatMap((each) => [link(each), "Difference"])];
+  const head = ["Measure", link(first), ...others.flatMap((each) => [link(each), "Difference"])];
   const body = [...names].map((name) => [
     name,
     cell(first.measures, name),

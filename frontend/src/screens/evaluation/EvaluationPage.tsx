@@ -1,4 +1,4 @@
-import { Anchor, Group, Stack, Text, Title } from "@mantine/core";
+import { Anchor, Button, Group, Stack, Text, Title } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { useIdParam } from "../../shell/hooks";
@@ -27,23 +27,21 @@ function Details({ evaluation }: { evaluation: Evaluation }) {
   const { result, mitosis_result, is_for_learning } = evaluation;
   const found = result ?? mitosis_result;
   const isCounted = Boolean(found?.n);
+  const model = `/projects/${evaluation.project}/models/${evaluation.model}`;
   const leftOut = found?.left_out ?? [];
   return (
     <Stack>
       <Group justify="space-between" align="flex-start" wrap="nowrap">
         <div>
           <Title order={2}>
-            <Anchor
-              component={Link}
-              to={`/projects/${evaluation.project}/models/${evaluation.model}`}
-              inherit
-            >
+            <Anchor component={Link} to={model} inherit>
               {evaluation.model_name}
             </Anchor>{" "}
             on {evaluation.title}
           </Title>
           <Text size="sm" c="dimmed">
             {found &&
+              isCounted &&
               `${count(found.n, result ? "slide" : "image")} of ${count(found.cases, "case")}. `}
             The labels are as they were on {when(evaluation.created_at)}.
             {is_for_learning &&
@@ -62,8 +60,15 @@ function Details({ evaluation }: { evaluation: Evaluation }) {
         )}
       />
       {found && !isCounted && (
-        <Empty title="No slide could be counted">
-          Put right what kept them out, then evaluate the model again.
+        <Empty
+          title="No slide could be counted"
+          action={
+            <Button component={Link} to={model}>
+              Back to the model
+            </Button>
+          }
+        >
+          The reasons are above. Put them right, then evaluate the model again.
         </Empty>
       )}
       {found && isCounted && (

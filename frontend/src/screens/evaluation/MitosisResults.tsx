@@ -27,7 +27,7 @@ export function MitosisResults({
       evaluations={[evaluation.id]}
       marks={{ [evaluation.model_name]: thresholds.mitosis ?? 0 }}
     >
-      <Box flex={1} miw={320}>
+      <Box flex={1} miw="min(520px, 100%)">
         <Table aria-label="Figures" verticalSpacing={4} data={{ body }} />
         <IntervalNote cases={result.cases}>{finding}</IntervalNote>
       </Box>

@@ -50,7 +50,7 @@ function Groups({ evaluation, result }: Props) {
     <Paper withBorder p="sm">
       <Table
         aria-label="By site and specimen"
-        data={{ head: ["", "Slides", ...lesions.map((name) => `${name} AUC`)], body }}
+        data={{ head: ["Group", "Slides", ...lesions.map((name) => `${name} AUC`)], body }}
       />
     </Paper>
   );

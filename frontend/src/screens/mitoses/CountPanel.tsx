@@ -34,7 +34,7 @@ function Figures({ count }: { count: Api["CountResult"] }) {
       layout="fixed"
       verticalSpacing={2}
       horizontalSpacing={2}
-      data={{ head: ["", "Confirmed", "Unconfirmed"], body }}
+      data={{ head: ["Figures", "Confirmed", "Unconfirmed"], body }}
     />
   );
 }

@@ -13,23 +13,12 @@ export function Gallery({ slide, gallery }: { slide: Api["SlideDetail"]; gallery
   const current = near.find((found) => found.rank === rank);
   const side = CROP_MICRONS / (slide.mpp ?? 1);
   const button = (text: string, name: string, variant = "default") => (
-    <Button key={text} size="compact-sm" variant={variant} onClick={() => label(name)}>
+    <Button key={text} size="compact-sm" fz="xs" variant={variant} onClick={() => label(name)}>
       {text}
     </Button>
   );
   return (
-    <Stack
-      className="floating"
-      role="region"
-      aria-label="Gallery"
-      left={10}
-      right={10}
-      bottom={10}
-      p="xs"
-      gap={6}
-      bg="white"
-      style={{ zIndex: 11 }}
-    >
+    <Stack role="region" aria-label="Gallery" p="xs" gap={6} bg="white">
       <Group justify="space-between" wrap="nowrap">
         <Text size="sm" role="status">
           <b>
@@ -43,11 +32,10 @@ export function Gallery({ slide, gallery }: { slide: Api["SlideDetail"]; gallery
         </Text>
         <CloseButton aria-label="Close the gallery" onClick={gallery.close} />
       </Group>
-      <Group gap={6} wrap="nowrap" mih={SIDE + 22} style={{ overflow: "hidden" }}>
+      <Group gap={6} h={SIDE + 28} p={2} style={{ overflow: "hidden" }}>
         {near.map(({ x, y, marked, ...found }) => (
           <UnstyledButton
             key={found.rank}
-            aria-label={`Detection ${found.rank + 1}`}
             aria-current={found.rank === rank}
             w={SIDE + 6}
             flex="none"
@@ -55,7 +43,7 @@ export function Gallery({ slide, gallery }: { slide: Api["SlideDetail"]; gallery
           >
             <img
               className="thumbnail"
-              alt=""
+              alt={`Detection ${found.rank + 1}`}
               width={SIDE + 6}
               height={SIDE + 6}
               style={{ border: `3px solid ${found.rank === rank ? "#1a1b1e" : "white"}` }}
@@ -69,7 +57,7 @@ export function Gallery({ slide, gallery }: { slide: Api["SlideDetail"]; gallery
       </Group>
       {gallery.canEdit && current && (
         <Group gap={6}>
-          <Button size="compact-sm" onClick={gallery.accept}>
+          <Button size="compact-sm" fz="xs" onClick={gallery.accept}>
             {current.marked ? `Keep as ${current.marked}` : `Accept as ${current.kind}`} (A)
           </Button>
           {button("Reject (R)", LOOK_ALIKE, "light")}

@@ -1,4 +1,4 @@
-import { Button, Menu, Text } from "@mantine/core";
+import { Button, Group, Menu, Text } from "@mantine/core";
 import { useState } from "react";
 import { useNavigate } from "react-router";
 import { type Api, api, data, ofModel } from "../../api/client";
@@ -60,7 +60,7 @@ export function ModelActions({ model, isRunning, onRun }: Props) {
       </Menu.Item>
     );
   return (
-    <>
+    <Group gap="xs">
       {isOwner &&
         !model.card &&
         !isUnfinished(model.job) &&
@@ -128,6 +128,6 @@ export function ModelActions({ model, isRunning, onRun }: Props) {
           </Text>
         </FormDialog>
       )}
-    </>
+    </Group>
   );
 }

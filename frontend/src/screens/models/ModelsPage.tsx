@@ -53,7 +53,7 @@ export function ModelsPage() {
             </Empty>
           )}
           <Corrections />
-          <Checkbox.Group value={ticked} onChange={setTicked} aria-label="Evaluations to compare">
+          <Checkbox.Group value={ticked} onChange={setTicked}>
             <Stack>
               {all.map((model) => (
                 <Paper key={model.id} withBorder p="md">

@@ -26,6 +26,13 @@ import { hasRole, useProject } from "./roles";
 
 type Label = Api["LabelSpec"];
 const KEYS = [{ value: "", label: "none" }, ..."1234567890"];
+const WIDTHS = {
+  Label: 170,
+  Colour: 140,
+  Key: 105,
+  "Left out of training": 160,
+  Fields: undefined,
+};
 const NEW_LABEL: Label = {
   id: null,
   name: "",
@@ -86,7 +93,7 @@ function LabelRow({
   const { name } = label;
   return (
     <Table.Tr style={{ verticalAlign: "top" }}>
-      <Table.Td w={170}>
+      <Table.Td w={WIDTHS.Label}>
         <TextInput
           aria-label="Label"
           value={name}
@@ -94,7 +101,7 @@ function LabelRow({
           onChange={(e) => onChange({ name: e.target.value })}
         />
       </Table.Td>
-      <Table.Td w={140}>
+      <Table.Td w={WIDTHS.Colour}>
         <ColorInput
           aria-label={`Colour of ${name}`}
           withEyeDropper={false}
@@ -102,7 +109,7 @@ function LabelRow({
           onChange={(colour) => onChange({ colour })}
         />
       </Table.Td>
-      <Table.Td w={105}>
+      <Table.Td w={WIDTHS.Key}>
         <NativeSelect
           aria-label={`Key of ${name}`}
           data={KEYS}
@@ -110,7 +117,7 @@ function LabelRow({
           onChange={(e) => onChange({ key: e.target.value || null })}
         />
       </Table.Td>
-      <Table.Td w={100}>
+      <Table.Td w={WIDTHS["Left out of training"]}>
         <Checkbox
           mt={8}
           aria-label={`Training leaves out ${name}`}
@@ -191,26 +198,26 @@ function Form({ saved }: { saved: Api["DrawingSettings"] }) {
             </Group>
           </Paper>
           <Paper withBorder p="xs">
-            <Table.ScrollContainer minWidth={1040} type="native">
-              <Table>
-                <Table.Thead>
-                  <Table.Tr>
-                    {["Label", "Colour", "Key", "Left out of training", "Fields"].map((name) => (
-                      <Table.Th key={name}>{name}</Table.Th>
-                    ))}
-                  </Table.Tr>
-                </Table.Thead>
-                <Table.Tbody>
-                  {body.labels.map((label, index) => (
-                    <LabelRow
-                      key={label.id ?? -index - 1}
-                      label={label}
-                      onChange={(change) => set({ labels: patched(body.labels, index, change) })}
-                    />
+            <Table className="label-table">
+              <Table.Thead>
+                <Table.Tr>
+                  {Object.entries(WIDTHS).map(([name, width]) => (
+                    <Table.Th key={name} w={width}>
+                      {name}
+                    </Table.Th>
                   ))}
-                </Table.Tbody>
-              </Table>
-            </Table.ScrollContainer>
+                </Table.Tr>
+              </Table.Thead>
+              <Table.Tbody>
+                {body.labels.map((label, index) => (
+                  <LabelRow
+                    key={label.id ?? -index - 1}
+                    label={label}
+                    onChange={(change) => set({ labels: patched(body.labels, index, change) })}
+                  />
+                ))}
+              </Table.Tbody>
+            </Table>
             <Button
               variant="default"
               m="xs"

@@ -60,5 +60,9 @@ function Layout({ project }: { project: Project }) {
 
 export function ProjectLayout() {
   const project = useQuery(projectQuery(useIdParam("projectId")));
-  return <Loaded query={project}>{(found) => <Layout project={found} />}</Loaded>;
+  return (
+    <Loaded query={project} isScreen>
+      {(found) => <Layout project={found} />}
+    </Loaded>
+  );
 }

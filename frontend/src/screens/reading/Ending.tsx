@@ -88,7 +88,7 @@ export function Ending({ readingId, sheet, ballots, goTo }: Props) {
               : "Submitting locks your votes. A later change needs a reason, and the original is kept.",
           ];
   return (
-    <Box flex={1} p="xl" style={{ overflowY: "auto" }}>
+    <Box component="main" flex={1} p="xl" style={{ overflowY: "auto" }}>
       <Empty title={title} action={actions}>
         {text}
       </Empty>

@@ -182,13 +182,14 @@ function Reading({ readingId, sheet, queued, refetch }: Props) {
         )}
         <Keys bindings={bindings} />
       </TopBar>
-      <Progress
-        value={(100 * ballots.answered) / total}
-        radius={0}
-        size="sm"
-        flex="none"
-        aria-label="Answered"
-      />
+      <section aria-label="Progress">
+        <Progress
+          value={(100 * ballots.answered) / total}
+          radius={0}
+          size="sm"
+          aria-label="Answered"
+        />
+      </section>
       {isEnd ? (
         <Ending readingId={readingId} sheet={sheet} ballots={ballots} goTo={goTo} />
       ) : (
@@ -295,7 +296,7 @@ export function ReadingPage() {
     gcTime: 0,
   });
   return (
-    <Loaded query={reading}>
+    <Loaded query={reading} isScreen>
       {(found) => (
         <Reading key={readingId} readingId={readingId} refetch={reading.refetch} {...found} />
       )}

@@ -48,7 +48,7 @@ const READY_AHEAD = 4;
 const IS_VERIFIED = "Your correction is verified, so only its cause and comment can change.";
 /** Reviewers who take different parts never meet the same item. */
 const SHARES = [
-  { value: "1/1", label: "The whole queue" },
+  { value: "1/1", label: "All items" },
   ...[2, 3, 4].flatMap((parts) =>
     Array.from({ length: parts }, (_, part) => ({
       value: `${part + 1}/${parts}`,
@@ -195,6 +195,7 @@ function Review({ evaluation, name, queue, share, judged: { verdicts, own, give 
       />
       <NativeSelect
         size="xs"
+        flex="none"
         aria-label="Your share of the queue"
         data={SHARES}
         value={share}
@@ -215,12 +216,14 @@ function Review({ evaluation, name, queue, share, judged: { verdicts, own, give 
       >
         <Keys bindings={bindings} />
       </TopBar>
-      <Progress
-        size="xs"
-        radius={0}
-        aria-label="Reviewed"
-        value={(100 * reviewed) / Math.max(1, items.length)}
-      />
+      <section aria-label="Progress">
+        <Progress
+          size="xs"
+          radius={0}
+          aria-label="Reviewed"
+          value={(100 * reviewed) / Math.max(1, items.length)}
+        />
+      </section>
       {item ? (
         <Flex component="main" flex={1} mih={0}>
           <Stage
@@ -310,9 +313,9 @@ function OfEvaluation({ evaluation }: { evaluation: Evaluation }) {
   const judged = useVerdicts(evaluation.id);
   const queue = useQuery(queueQuery(evaluation.id, name));
   return (
-    <Loaded query={judged.query}>
+    <Loaded query={judged.query} isScreen>
       {() => (
-        <Loaded query={queue}>
+        <Loaded query={queue} isScreen>
           {(found) => (
             <Review key={name + share} queue={found} {...{ evaluation, name, share, judged }} />
           )}
@@ -324,7 +327,7 @@ function OfEvaluation({ evaluation }: { evaluation: Evaluation }) {
 
 export function ReviewPage() {
   return (
-    <Loaded query={useQuery(evaluationQuery(useIdParam("evaluationId")))}>
+    <Loaded query={useQuery(evaluationQuery(useIdParam("evaluationId")))} isScreen>
       {(found) => <OfEvaluation key={found.id} evaluation={found} />}
     </Loaded>
   );

@@ -64,12 +64,13 @@ export function Stage(props: Props) {
         className="review-picture"
         src={url}
         alt={`${item.name}, around what the model saw`}
+        aria-keyshortcuts="O"
         decoding="sync"
         onClick={onExplore}
         onWheel={onExplore}
         onError={() => setFailed(url)}
       />
-      <Text className="floating" left={10} bottom={10} px={10} py={4} size="xs">
+      <Text className="floating" left={10} bottom={10} mr={10} px={10} py={4} size="xs">
         {item.is_figure
           ? "Black: this item. Green: marked mitoses. Blue: other marks."
           : "Black: the hottest tile. Orange: over the threshold. Green: outlines."}{" "}

@@ -14,7 +14,7 @@ const CHANGES_SHOWN = 300;
 function Changes({ changes }: { changes: Api["LabelChange"][] }) {
   if (!changes.length) return null;
   return (
-    <ScrollArea.Autosize mah={280} type="auto">
+    <ScrollArea.Autosize mah={280} type="auto" viewportProps={{ tabIndex: 0 }}>
       <Table stickyHeader verticalSpacing={3}>
         <Table.Thead>
           <Table.Tr>

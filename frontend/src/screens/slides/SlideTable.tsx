@@ -11,6 +11,9 @@ import { withQuery } from "./filter";
 import { Selection } from "./Selection";
 
 const COLUMNS = ["Slide", "Case", "Diagnosis", "Split", "Specimen", "Site", "Annotator", "Scale"];
+/** A tablet held upright has no room for these; the viewer's Slide tab has them. */
+const shownFrom = (column?: string) =>
+  column === "Specimen" || column === "Site" ? "md" : undefined;
 
 interface RowProps {
   slide: Api["SlideRow"];
@@ -70,7 +73,11 @@ const Row = memo(function Row({ slide, to, annotator, isTicked, onTick }: RowPro
       </Table.Td>
       {[slide.case, slide.diagnosis, slide.split, slide.specimen, slide.site, annotator].map(
         (text, index) => (
-          <Table.Td key={index} style={{ whiteSpace: "nowrap" }}>
+          <Table.Td
+            key={index}
+            visibleFrom={shownFrom(COLUMNS[index + 1])}
+            style={{ whiteSpace: "nowrap" }}
+          >
             {text}
           </Table.Td>
         ),
@@ -153,7 +160,9 @@ export function SlideTable({
               </Table.Th>
             )}
             {COLUMNS.map((name) => (
-              <Table.Th key={name}>{name}</Table.Th>
+              <Table.Th key={name} visibleFrom={shownFrom(name)}>
+                {name}
+              </Table.Th>
             ))}
           </Table.Tr>
         </Table.Thead>

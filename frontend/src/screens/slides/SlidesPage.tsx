@@ -105,6 +105,8 @@ export function SlidesPage() {
       )}
       {isOwner && !isAdding && (
         <Dropzone.FullScreen
+          withinPortal={false}
+          activateOnKeyboard={false}
           onDrop={(files) => take(files, null)}
           inputProps={{ "aria-label": "Dropped files" }}
         >

@@ -248,7 +248,7 @@ export function Results({ study }: { study: Api["StudyDetail"] }) {
             <ModelReader study={study} onReady={setModel} />
             <Agreement study={study} model={model} scales={scales} />
             <Group align="stretch" grow>
-              <Paper withBorder p="md" maw={620}>
+              <Paper withBorder p="md" maw={{ md: 620 }}>
                 <Title order={3} mb="xs">
                   Consensus ({study.design.consensus_rule})
                 </Title>

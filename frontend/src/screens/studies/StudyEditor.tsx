@@ -61,6 +61,7 @@ export function Readers(props: {
   return (
     <>
       <Checkbox.Group
+        role="group"
         aria-label="Readers"
         value={props.readers.map(String)}
         onChange={(ids) => props.onChange(ids.map(Number))}

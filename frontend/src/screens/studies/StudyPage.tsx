@@ -181,7 +181,7 @@ function Started({ study }: { study: Api["StudyDetail"] }) {
             </Button>
           )}
           {!isOpen && (
-            <Menu shadow="md" position="bottom-end">
+            <Menu position="bottom-end">
               <Menu.Target>
                 <Button>Export</Button>
               </Menu.Target>

@@ -33,6 +33,8 @@ function SlidePicker({ slide, onSlide }: { slide: Api["SlideDetail"]; onSlide(id
       aria-label="Slide beside"
       size="xs"
       searchable
+      withScrollArea={false}
+      styles={{ options: { maxHeight: 240, overflowY: "auto" } }}
       filter={({ options }) => options}
       data={slides.map(({ id, name }) => ({ value: String(id), label: name }))}
       value={String(slide.id)}
@@ -73,15 +75,7 @@ function Second({ main, slide, view, onView, onSlide }: Props & { slide: Api["Sl
       layer={layer}
       onView={onView}
     >
-      <Group
-        className="floating"
-        top={10}
-        left={10}
-        maw="calc(100% - 220px)"
-        p={5}
-        pr="sm"
-        gap="xs"
-      >
+      <Group className="floating pane-options" p={5} pr="sm" gap="xs">
         <SlidePicker key={slide.id} slide={slide} onSlide={onSlide} />
         {layers.length > 0 && (
           <NativeSelect

@@ -70,7 +70,7 @@ export function Display({ views, mpp }: { views: (SlideView | null)[]; mpp: numb
           </feComponentTransfer>
         </filter>
       </svg>
-      <Popover shadow="md" width={360} opened={isOpen} onChange={setOpen}>
+      <Popover shadow="md" width={360} opened={isOpen} onChange={setOpen} trapFocus returnFocus>
         <Popover.Target>
           <Tooltip label="Magnification, rotation, brightness" disabled={isOpen}>
             <ActionIcon
@@ -84,7 +84,7 @@ export function Display({ views, mpp }: { views: (SlideView | null)[]; mpp: numb
             </ActionIcon>
           </Tooltip>
         </Popover.Target>
-        <Popover.Dropdown>
+        <Popover.Dropdown aria-label="Display">
           {view && (
             <Stack gap="sm">
               <Group gap={3} justify="space-between" wrap="nowrap">

@@ -19,7 +19,7 @@ export function Legend({ view, layer }: { view: SlideView; layer: HeatmapLayer }
   }, [view, layer]);
   return (
     <Box
-      className="floating"
+      className="floating legend"
       top={10}
       right={10}
       w={190}

@@ -144,15 +144,21 @@ function ModelEntry(props: Props & { model: Api["ModelDetail"] }) {
           <Text size="sm" fw={600} truncate>
             {model.name}
           </Text>
-          <Button
-            size="compact-sm"
-            flex="none"
-            disabled={!hasRole(project, "annotator") || !slide.mpp || !model.has_weights}
-            loading={job && isUnfinished(job)}
-            onClick={() => run.mutate()}
-          >
-            Run on this slide
-          </Button>
+          {model.has_weights ? (
+            <Button
+              size="compact-sm"
+              flex="none"
+              disabled={!hasRole(project, "annotator") || !slide.mpp}
+              loading={job && isUnfinished(job)}
+              onClick={() => run.mutate()}
+            >
+              Run on this slide
+            </Button>
+          ) : (
+            <Text size="xs" c="dimmed" flex="none">
+              Not for this slide
+            </Text>
+          )}
         </Group>
       )}
       <JobProgress job={job} />

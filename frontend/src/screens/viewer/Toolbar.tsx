@@ -130,7 +130,7 @@ export function ToolOptions({ labels, choices, onChange }: Props & { labels: Api
   if (tool === "select") return null;
   const colour = labels.find(({ name }) => name === label)?.colour ?? "black";
   return (
-    <Group className="floating" top={10} left={10} maw="calc(100% - 20px)" p={5} pr="sm" gap="xs">
+    <Group className="floating pane-options" p={5} pr="sm" gap="xs">
       {LABELLING.includes(tool) && (
         <NativeSelect
           aria-label="Label to draw"

@@ -35,6 +35,7 @@ import { Display } from "./Display";
 import { useLayerChoice } from "./layerChoice";
 import { ModelPanel } from "./ModelPanel";
 import { ShapesPanel } from "./ShapesPanel";
+import { Sight } from "./Sight";
 import { SlidePane } from "./SlidePane";
 import { SlidePanel } from "./SlidePanel";
 import { Toolbar, ToolOptions } from "./Toolbar";
@@ -170,20 +171,25 @@ function Viewer({ slide }: { slide: Api["SlideDetail"] }) {
         {!slide.problem && (
           <Toolbar tools={tools} drawing={drawing} choices={choices} onChange={choose} />
         )}
-        <SlidePane slide={slide} start={startOf(params)} layer={layer} onView={setView}>
-          <ToolOptions labels={labels} choices={choices} onChange={choose} />
+        <Flex direction="column" flex={1} miw={0}>
+          <div className="panes">
+            <SlidePane slide={slide} start={startOf(params)} layer={layer} onView={setView}>
+              <ToolOptions labels={labels} choices={choices} onChange={choose} />
+              {drawing && <Sight editor={drawing.editor} />}
+              {drawing && <Conflict store={drawing.editor.store} />}
+            </SlidePane>
+            {besideId > 0 && view && (
+              <Beside
+                main={{ slide, view }}
+                slideId={besideId}
+                view={besideView}
+                onView={setBesideView}
+                onSlide={(id) => setParam("beside", id)}
+              />
+            )}
+          </div>
           {mitoses.gallery && <Gallery slide={slide} gallery={mitoses.gallery} />}
-          {drawing && <Conflict store={drawing.editor.store} />}
-        </SlidePane>
-        {besideId > 0 && view && (
-          <Beside
-            main={{ slide, view }}
-            slideId={besideId}
-            view={besideView}
-            onView={setBesideView}
-            onSlide={(id) => setParam("beside", id)}
-          />
-        )}
+        </Flex>
         {hasPanel && (
           <Tabs
             className="side"
@@ -250,5 +256,9 @@ export function ViewerPage() {
     ...slideQuery(useIdParam("slideId")),
     placeholderData: keepPreviousData,
   });
-  return <Loaded query={slide}>{(found) => <Viewer slide={found} />}</Loaded>;
+  return (
+    <Loaded query={slide} isScreen>
+      {(found) => <Viewer slide={found} />}
+    </Loaded>
+  );
 }

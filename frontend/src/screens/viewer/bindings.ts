@@ -6,16 +6,32 @@ import { type Drawing, say } from "./useEditor";
 
 export const MAGNIFICATIONS = [1.25, 2.5, 5, 10, 20, 40];
 const PAN_SHARE = 0.25;
+const NUDGE_PIXELS = 10;
+const ARROWS = {
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+  ArrowUp: [0, -1],
+  ArrowDown: [0, 1],
+} as const;
 const ZOOM_STEP = 1.5;
 const TURN_DEGREES = 15;
 const BRUSH_STEP = 1.25;
 
 export function viewBindings(view: SlideView, mpp: number | null): Binding[] {
-  const pan = (key: string, right: number, down: number): Binding => ({
-    key,
-    repeats: true,
-    run: () => view.panBy(right * PAN_SHARE * view.size[0], down * PAN_SHARE * view.size[1]),
-  });
+  const pans = Object.entries(ARROWS).flatMap(([key, [right, down]], index): Binding[] => [
+    {
+      key,
+      does: index ? undefined : "Pan (all four arrows)",
+      repeats: true,
+      run: () => view.panBy(right * PAN_SHARE * view.size[0], down * PAN_SHARE * view.size[1]),
+    },
+    {
+      key: `Shift+${key}`,
+      does: index ? undefined : "Pan a little",
+      repeats: true,
+      run: () => view.panBy(right * NUDGE_PIXELS, down * NUDGE_PIXELS),
+    },
+  ]);
   const zoom = (factor: number) => () => view.moveTo({ zoom: view.camera(true).zoom * factor });
   const turn = (degrees: number) => () =>
     view.moveTo({ rotation: (view.camera(true).rotation + degrees + 360) % 360 });
@@ -29,10 +45,7 @@ export function viewBindings(view: SlideView, mpp: number | null): Binding[] {
     { key: "+", does: "Zoom in", repeats: true, run: zoom(ZOOM_STEP) },
     { key: "=", repeats: true, run: zoom(ZOOM_STEP) },
     { key: "-", does: "Zoom out", repeats: true, run: zoom(1 / ZOOM_STEP) },
-    { ...pan("ArrowLeft", -1, 0), does: "Pan (all four arrows)" },
-    pan("ArrowRight", 1, 0),
-    pan("ArrowUp", 0, -1),
-    pan("ArrowDown", 0, 1),
+    ...pans,
     { key: ",", does: "Turn left", repeats: true, run: turn(-TURN_DEGREES) },
     { key: ".", does: "Turn right", repeats: true, run: turn(TURN_DEGREES) },
   ];

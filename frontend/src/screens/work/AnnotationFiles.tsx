@@ -165,7 +165,7 @@ export function AnnotationFiles({ project, slideId }: Props) {
           Import
         </Button>
       )}
-      <Menu shadow="md">
+      <Menu>
         <Menu.Target>
           <Button {...look}>Export</Button>
         </Menu.Target>
