@@ -35,7 +35,7 @@ def test_a_killed_worker_and_crashed_services_change_no_result(drilled):
         jobs[stage] = job
         if stage == "training":
             faults.worker_past(site, job, 0.3).kill()
-        if stage == "prediction":
+        if stage == "large slide":
             faults.crash_services(site, job, seconds=1)
 
     require_same(work.run(harm), expected)

@@ -16,7 +16,7 @@ from benchmarks.drill.site import STACKS, Site, running_site
 from benchmarks.slides import composed_slide
 
 SIZE = Size(slides=60, epochs=16, large_side=14)
-KILLS = {"ingest": 6, "training": 7, "prediction": 7}
+KILLS = {"ingest": 5, "training": 7, "large slide": 4, "batch": 4}
 USERS, CROWD_SECONDS = 50, 300
 DRILLS = ("workers", "disk", "crowd")
 

@@ -15,7 +15,7 @@ from devtools.waiting import eventually
 
 Result = dict[str, Any]
 # One is longer than a worker may be silent.
-OUTAGE_SECONDS = {"ingest": 5, "training": 40, "prediction": 5}
+OUTAGE_SECONDS = {"ingest": 5, "training": 40, "large slide": 5, "batch": 5}
 
 
 def worker_past(site: Site, job: Any, progress: float) -> psutil.Process:
@@ -91,7 +91,7 @@ def restart_services(work: Pipeline, undisturbed: Result) -> None:
 
 def deliver_twice(work: Pipeline, undisturbed: Result) -> int:
     """Each job's message comes again while it runs, and after. Returns how many came again."""
-    site, queues, jobs = work.site, {"ingest": "short", "training": "long"}, []
+    site, queues, jobs = work.site, {"batch": "batch", "training": "long"}, []
 
     def send(job: Any, queue: str) -> None:
         code = f"from coverslip.jobs import broker; broker.send({job['id']}, {queue!r})"
@@ -100,9 +100,9 @@ def deliver_twice(work: Pipeline, undisturbed: Result) -> int:
 
     def harm(stage: str, job: Any) -> None:
         # To the queue that has a worker to spare, which would start it a second time.
-        send(job, "long" if stage == "prediction" else "batch")
+        send(job, "long" if stage != "training" else "batch")
         site.admin.ended(job)
-        send(job, queues.get(stage, "batch"))
+        send(job, queues.get(stage, "short"))
         jobs.append(job)
 
     require_same(work.run(harm), undisturbed)

@@ -1,6 +1,7 @@
 """The work that the drills disturb: add slides, train on them, and run the model on them."""
 
 import hashlib
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,6 +58,7 @@ class Pipeline:
         self.project = site.new_project(name)
 
     def start_adding(self) -> Any:
+        shutil.rmtree(self.site.server.data / "tile-cache", ignore_errors=True)  # It must last.
         *slides, labels = self.files
         files = [("files", (path.name, path.read_bytes())) for path in slides]
         files.append(("labels", (labels.name, labels.read_bytes())))
@@ -91,7 +93,8 @@ class Pipeline:
         stages = {
             "ingest": self.start_adding,
             "training": self.start_training,
-            "prediction": self.start_predicting,
+            "large slide": lambda: self.start_predicting([self.slides()[-1]["id"]]),
+            "batch": self.start_predicting,
         }
         counts = {}
         for stage, start in stages.items():

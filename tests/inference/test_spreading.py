@@ -69,10 +69,11 @@ def test_a_slide_in_parts_gets_the_detections_that_it_gets_whole(lab, scanned):
     assert np.sort(found[:, :3], 0) == pytest.approx(np.sort(whole[:, :3], 0), abs=1e-3)
 
 
-def test_a_batch_names_each_slide_that_failed_and_scores_the_rest(lab):
-    slides = add_cohort(lab)
+def test_a_batch_names_each_slide_that_failed_and_scores_the_rest(lab, scanned):
+    slides = [wide_slide(lab, 1), *add_cohort(lab)]
     model = trained(lab, max_epochs="1")
     slides[-1].file.unlink()
     result = done(lab, lab.owner.ok("POST", f"models/{model.pk}/predict/", {}))
+    assert scanned[0].parent.title == "wide.svs"
     assert result["scored"] == model.layers.count() == len(slides) - 1
     assert [problem.split(".")[0] for problem in result["problems"]] == [slides[-1].name[:-4]]
