@@ -120,7 +120,9 @@ DATABASES: dict[str, Any] = {
     }
 }
 if os.environ.get("DATABASE_URL"):
-    DATABASES["default"] = dj_database_url.config(conn_max_age=600, conn_health_checks=True)
+    DATABASES["default"] = dj_database_url.config(
+        engine="coverslip.postgresql", conn_max_age=600, conn_health_checks=True
+    )
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 BROKER_URL = os.environ.get("CELERY_BROKER_URL") or f"sqla+sqlite:///{DATA_DIR}/broker.sqlite3"
 
