@@ -31,6 +31,8 @@ def are_installed() -> bool:
 
 
 class Service:
+    crashes_on = signal.SIGKILL
+
     def __init__(self, under: Path | None = None) -> None:
         self.port, self._numbers = free_port(), count()
         self.folder = Path(tempfile.mkdtemp(prefix="coverslip-service-", dir=under))
@@ -57,12 +59,14 @@ class Service:
             raise RuntimeError((self.folder / "log").read_text())
 
     def crash(self) -> None:
-        """Both end at once on this signal, without saving what they hold in memory."""
-        self.process.send_signal(signal.SIGQUIT)
+        """It ends at once, without saving what it holds in memory."""
+        self.process.send_signal(self.crashes_on)
         self.process.wait()
 
 
 class Postgres(Service):
+    crashes_on = signal.SIGQUIT  # which ends its children too
+
     def _start(self) -> subprocess.Popen[bytes]:
         if not (self.folder / "data").exists():
             options = ["--username=coverslip", "--auth=trust", "--encoding=UTF8", "--no-sync"]

@@ -7,16 +7,17 @@ import zipfile
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import product
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 import pytest
 from django.core.cache import cache
-from django.db import transaction
+from django.db import connection, transaction
 from django.http import HttpResponse
 from django.urls import get_resolver, path
 from django.utils import timezone
 from rest_framework.test import APIClient
 
+from coverslip import content_policy
 from coverslip.accounts.operations import create_user, issue_token
 from coverslip.jobs.models import Job
 from coverslip.slides.models import Slide, Upload
@@ -60,6 +61,13 @@ def undone():
     with transaction.atomic():
         yield
         transaction.set_rollback(True)
+
+
+def rewind_ids():
+    """PostgreSQL does not give out again the ids of rows that were rolled back."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT setval(oid, 1000000) FROM pg_class WHERE relkind = 'S'")
 
 
 class World:
@@ -171,9 +179,11 @@ class World:
     def changed_by_votes(self, user):
         """The requests whose responses depend on how the colleague voted."""
         with undone():
+            rewind_ids()
             self.colleague_votes(A, milliseconds=300)
             before = self.walk(user)
         with undone():
+            rewind_ids()
             self.colleague_votes(NOT_ONE, times=3, is_flagged=True, comment="Hm", milliseconds=9000)
             self.run.cast(self.colleague, ballot(0, UNSURE, base_version=3), ballot(3, comment="?"))
             Vote.objects.filter(reading__user=self.colleague.user).update(
@@ -187,6 +197,7 @@ class World:
 def world(lab, monkeypatch):
     now = timezone.now()
     monkeypatch.setattr(timezone, "now", lambda: now)
+    monkeypatch.setattr(content_policy, "secrets", SimpleNamespace(token_urlsafe=lambda: "nonce"))
     return World(lab)
 
 

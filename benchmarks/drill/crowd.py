@@ -129,7 +129,7 @@ def _gather(site: Site, slide_files: list[Path], size: int, record: Record) -> l
         }
         for slide in rng.choices(slides, k=ITEMS)
     ]
-    users = []
+    users: list[User] = []
     for first in range(0, size, READERS_A_STUDY):
         readers = members[first : first + READERS_A_STUDY]
         design = {

@@ -90,7 +90,7 @@ class Pipeline:
 
     def run(self, harm: Harm = lambda *_: None) -> dict[str, Any]:
         """Returns all that came of it."""
-        stages = {
+        stages: dict[str, Callable[[], Any]] = {
             "ingest": self.start_adding,
             "training": self.start_training,
             "large slide": lambda: self.start_predicting([self.slides()[-1]["id"]]),

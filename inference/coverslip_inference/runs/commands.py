@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from coverslip.accounts.operations import shell_user
+from coverslip.audit.log import record_shell_export
 from coverslip.cli.output import existing_file, json_option, key_values, progress_bar, show
 from coverslip.errors import BadInput, Refusal, UnreadableSlide
 from coverslip.files import publishing
@@ -112,7 +113,9 @@ def models() -> None:
 @owning_project_option
 def export_model(model_name: str, file: Path, project_name: str | None) -> None:
     """Write a model's weights and card to one file."""
-    _, content = archives.exported(shell_user(), _named(model_name, project_name).pk)
+    model = _named(model_name, project_name)
+    _, content = archives.exported(shell_user(), model.pk)
+    record_shell_export(f"The model {model.name}", model.project_id)
     with publishing(file) as draft:
         draft.write_bytes(content)
 

@@ -65,5 +65,5 @@ def scan_portion(
             draft,
             places=list(found),
             ends=np.cumsum([len(each) for each in found.values()], dtype=int),
-            values=np.concatenate(list(found.values()) or [[]]),
+            values=np.concatenate(list(found.values()) or [np.empty(0)]),
         )

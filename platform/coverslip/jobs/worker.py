@@ -54,7 +54,7 @@ class QueueWorker:
             signal.signal(number, lambda *_: self._stopping.set())
 
     def _watch_supervisor(self) -> None:
-        sys.stdin.buffer.read()
+        os.read(sys.stdin.fileno(), 1)
         self._stopping.set()
 
     def _waiting(self) -> tuple[int, str] | None:
