@@ -5,11 +5,17 @@ from dataclasses import replace
 import pytest
 
 from tests.routes.table import ANYONE, OWNER, SIGNED_IN, TABLE, File
-from tests.routes.world import filled
+from tests.routes.world import LONG_RUN_EXAMPLES, filled
 
-ODD_TEXTS = ["a\0", "\ud800", "", "a\r\nb", "é" * 5000]
-ODD_NUMBERS = [10**30, 2**31, -1, 0, 1e308, 1e-320, float("nan")]
-ODD_KINDS = [None, [], {"a\0": {}}, "a", 1, True]
+ODD_TEXTS = ["a\0", "\ud800", "é" * 5000]
+ODD_NUMBERS = [2**63, -1, 1e308]
+ODD_KINDS = [None]
+ODD_SEGMENTS = ["9" * 30, "%00"]
+if LONG_RUN_EXAMPLES:
+    ODD_TEXTS += ["", "a\r\nb"]
+    ODD_NUMBERS += [10**30, 2**31, 2**31 - 1, 0, 1e-320, float("nan"), float("inf")]
+    ODD_KINDS += [[], {"a": {}}, "a", 1, True]
+    ODD_SEGMENTS += [str(2**31 - 1), "%ff%0a"]
 
 
 def variants(value):
@@ -33,9 +39,7 @@ def variants(value):
 def odd_paths(path):
     parts = path.split("/")
     for at, part in enumerate(parts):
-        for odd in (
-            ("9" * 30, str(2**31), "%00", "%ff%0a") if set(part) & set("{0123456789.") else ()
-        ):
+        for odd in ODD_SEGMENTS if set(part) & set("{0123456789.") else ():
             rest = "_0.jpg" if "_0" in part else ""
             yield "/".join([*parts[:at], odd + rest, *parts[at + 1 :]])
 

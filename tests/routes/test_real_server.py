@@ -1,7 +1,6 @@
 """`coverslip serve`, without workers, on a copy of the furnished projects."""
 
 import json
-import os
 import re
 import shutil
 import time
@@ -23,10 +22,8 @@ from devtools.server import Member, Server
 from tests.browser.conftest import open_page  # noqa: F401
 from tests.routes.furnishing import PLANTED
 from tests.routes.table import ANYONE, OWNER, TABLE, VIEWER
-from tests.routes.world import address, filled, is_form
+from tests.routes.world import LONG_RUN_EXAMPLES, address, filled, is_form
 
-# For each request of the table. A long run sets some hundreds.
-EXAMPLES = int(os.environ.get("COVERSLIP_FUZZ_EXAMPLES", "3"))
 SCREENS = {
     "/": "project",
     "/jobs": "model",
@@ -39,7 +36,7 @@ SCREENS = {
     "/projects/{project}/studies/{study}": "class",
     "/projects/{project}/models": "detector",
     "/projects/{project}/models/{model}": "model",
-    "/projects/{project}/models/evaluations/{evaluation}": "model",
+    "/projects/{project}/models/evaluations/{evaluation}": "verdict",
     "/slides/{slide}": "label",
     "/review/{evaluation}": "model",
     "/read/{reading}": "open",
@@ -159,7 +156,9 @@ def test_schemathesis_finds_no_server_error(world, server):
 
         @seed(0)
         @hypothesis_settings(
-            max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+            max_examples=LONG_RUN_EXAMPLES or 3,
+            phases=[Phase.generate],
+            suppress_health_check=list(HealthCheck),
         )
         @given(cases, strategies.data())
         def send(case, data):

@@ -1,6 +1,7 @@
 """Two furnished projects, a caller of each kind, and a way to send them the table's requests."""
 
 import json
+import os
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
@@ -19,6 +20,8 @@ from tests.routes.furnishing import furnish, planted
 from tests.routes.table import ADMIN, ANYONE, NAME_IN_BRACES, OWNER, SIGNED_IN, File
 
 IN_BOTH = "owner of both"
+# How many requests schemathesis makes of each row. With it, more odd values are tried too.
+LONG_RUN_EXAMPLES = int(os.environ.get("COVERSLIP_FUZZ_EXAMPLES") or 0)
 
 
 def filled(value, ids):
