@@ -56,7 +56,7 @@ class ImportsView(View):
 
     @schema(body=AnnotationUpload, returns=JobStatus, status=202)
     def post(self, request: Request, project_id: int) -> Response:
-        """The job's result says what was added and what was skipped."""
+        """Import a file of annotations. The job's result says what was added and skipped."""
         project_for(self.user, project_id, Role.ANNOTATOR)
         fields = vars(self.body(AnnotationUpload))
         file = fields.pop("file")

@@ -108,7 +108,7 @@ class WritesView(View):
 class RevisionsView(View):
     @schema(returns=list[ShapeRevision])
     def get(self, request: Request, slide_id: int, shape_id: UUID) -> HttpResponse:
-        """Newest first. To restore one, write its feature again."""
+        """A shape's revisions, newest first. To restore one, write its feature again."""
         slide = slide_for(self.user, slide_id)
         now = Shape.objects.published().filter(slide=slide, uid=shape_id)
         if not now.exists():
