@@ -8,17 +8,24 @@ BUNDLE := platform/coverslip/static/index.html
 FRONT_END := $(shell find frontend/src -type f ! -name schema.d.ts) frontend/index.html frontend/vite.config.ts
 # Checks load the settings, which must not make or touch anyone's real data folder.
 SCRATCH := COVERSLIP_DATA=$(CURDIR)/.venv/scratch-data
+# A file at a time on each core, with one thread each, so that they do not fight over the cores.
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
-.PHONY: run install test lint format bench drill browser api-types
+.PHONY: run install install-dev test test-postgresql lint format bench drill browser api-types
 
 run: install
 	@exec $(BIN)/coverslip serve $(ARGS)
 
 install: $(BUNDLE)
 
-test: $(BUNDLE) $(DEV_INSTALLED) browser
+install-dev: $(BUNDLE) $(DEV_INSTALLED)
+
+test: install-dev browser
 	cd frontend && npm test
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST)
+
+test-postgresql: install-dev browser
+	COVERSLIP_TEST_STACK=postgresql $(PYTEST)
 
 lint: api-types
 	$(BIN)/ruff check .
@@ -31,10 +38,10 @@ format: $(DEV_INSTALLED)
 	$(BIN)/ruff format .
 	cd frontend && npm run format
 
-bench: $(BUNDLE) $(DEV_INSTALLED) browser
+bench: install-dev browser
 	$(BIN)/python -m benchmarks $(ARGS)
 
-drill: $(BUNDLE) $(DEV_INSTALLED)
+drill: install-dev
 	$(BIN)/python -m benchmarks.drill $(ARGS)
 
 api-types: $(DEV_INSTALLED)

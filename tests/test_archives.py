@@ -64,10 +64,7 @@ def test_an_absolute_path_and_a_link_in_a_zip_become_plain_files_inside(unzip, f
     "compression",
     [
         zipfile.ZIP_DEFLATED,
-        pytest.param(
-            zipfile.ZIP_BZIP2,
-            marks=pytest.mark.xfail(strict=True, reason="zipfile unpacks bzip2 whole, in memory"),
-        ),
+        zipfile.ZIP_BZIP2,
     ],
 )
 def test_a_zip_that_lies_about_its_size_fills_neither_disk_nor_memory(unzip, folder, compression):

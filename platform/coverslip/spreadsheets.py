@@ -2,17 +2,18 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, BinaryIO
 
 Rows = Iterable[Sequence[object]]
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# Where a spreadsheet splits on semicolons or tabs, a cell can also begin within our text.
+FORMULA_START = re.compile(r'^(?= *[-=+@\t\r])|(?<=[;\t\r\n])(?="*[-=+@])')
 SHEET_ROWS = 2**20
 
 
 def _as_text(cell: object) -> object:
-    is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS)
-    return f"'{cell}" if is_formula else cell
+    return FORMULA_START.sub("'", cell) if isinstance(cell, str) else cell
 
 
 def write_csv(rows: Rows, out: BinaryIO) -> None:

@@ -97,6 +97,12 @@ def unpack(archive: Path, folder: Path) -> None:
                     f"it holds more than {MAX_ZIP_MEMBERS:,} files or unpacks to more than "
                     f"{MAX_ZIP_RATIO} times its size"
                 )
+            # Other methods are unpacked whole in memory, whatever size they declare.
+            if {each.compress_type for each in members} - {
+                zipfile.ZIP_STORED,
+                zipfile.ZIP_DEFLATED,
+            }:
+                raise BadInput("it is not packed in the usual way (Deflate)")
             require_space("it", size)
             for member, path in [(each, relative_path(each.filename)) for each in members]:
                 if not any(map(is_clutter, path.parts)):
