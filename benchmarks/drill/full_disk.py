@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import subprocess
 import tempfile
 import uuid
@@ -105,9 +106,10 @@ def in_mid_training(work: Pipeline, disk: Path, undisturbed: Result) -> str:
     model = work.model()["id"]
     with filled(disk):
         # Where the database cannot write either, the job can say so only afterwards.
-        eventually(lambda: "disk is full" in log.read_text() or "No space" in log.read_text(), 120)
+        eventually(lambda: re.search("disk is full|No space", log.read_text()), 120)
     ended = work.api.ended(job)
     if ended["state"] == "failed":
+        require("disk is full" in ended["message"], f"The cause is named: {ended}")
         require(not work.model()["card"], "It leaves no model that could be run")
         job = work.api.post(f"models/{model}/resume/")["job"]
     work.finish(job)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from coverslip.files import publishing
@@ -21,7 +21,7 @@ def weights_of(network: nn.Module) -> Weights:
 
 def save_weights(weights: Weights, path: Path, **metadata: str) -> None:
     with publishing(path) as draft:
-        save_file(weights, draft, FORMAT | metadata)
+        draft.write_bytes(save(weights, FORMAT | metadata))  # save_file hides a full disk's errno
 
 
 def load_weights(network: nn.Module, path: Path, part: str = "") -> None:
