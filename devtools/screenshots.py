@@ -47,8 +47,7 @@ def photograph(url: str, scene: Scene) -> None:
         for name, steps in shots(scene).items():
             for step in steps:
                 take_step(page, step)
-                page.wait_for_timeout(1000)  # The view glides, and a figure's context comes late.
-            take_step(page, "key Shift")
+                page.wait_for_timeout(2000)  # The view glides, and a figure's context comes late.
             save_small(page.screenshot(), FOLDER / f"{name}.webp")
 
 

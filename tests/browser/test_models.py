@@ -40,6 +40,18 @@ def saved_shapes(team, page, slide):
     return team.owner.get(f"slides/{slide}/annotations/")["features"]
 
 
+def test_an_import_that_fails_says_why_in_its_dialog_and_leaves_no_model(team):
+    page = team.page(team.owner, f"/projects/{team.project}/models")
+    press(page, "Import")
+    table = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"file,IDC\nnone,0.5"}
+    page.get_by_label("Model or predictions").set_input_files(table)
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Name").fill("Theirs")
+    dialog.get_by_role("button", name="Import").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("No prediction belongs to a slide")
+    expect(page.get_by_text("No model yet")).to_be_visible()
+
+
 def test_keys_hop_between_hot_spots_and_turn_one_into_an_outline(team):
     slide = add_slide(team, "a.svs", np.full((1000, 2000, 3), PINK, np.uint8))
     hot = {(2, 2): 0.7, (3, 2): 0.7, (16, 7): 0.9}

@@ -1,4 +1,7 @@
-"""Every screen, tab, dialog and empty state: by axe, by keyboard, and at laptop and tablet size."""
+"""Every screen, tab, dialog and empty state: by axe, by keyboard, and at laptop and tablet size.
+
+With COVERSLIP_SCREENSHOTS set to a folder, a picture of each is saved there.
+"""
 
 import os
 import re
@@ -59,14 +62,13 @@ def full_states(s):
         ["switch Demo model", "button Side by side", "tab Slide", "button Show label", LEAVE],
         [f"/slides/{s.invasive}?detections={s.detections}", "button Count in", "button Change"],
         [LEAVE, "button Send to a study", LEAVE, "button Gallery"],
-        [f"/slides/{s.lost}", "/jobs", "button Log", LEAVE],
+        [f"/slides/{s.lost}", "button Export", LEAVE, "/jobs", "button Log", LEAVE],
     ]
 
 
 class Walk:
     def __init__(self):
         self.faults, self.paths, self.steps = [], set(), 0
-        self.sizes = list(SIZES)
 
     def go(self, page, lines):
         """Each step is taken by keyboard, and what it leads to is checked."""
@@ -92,8 +94,7 @@ class Walk:
             for script in SCRIPTS:
                 page.evaluate(script.read_text())
         found = page.evaluate("audit.keyboard()")
-        self.sizes.reverse()  # To begin at the size that the last step ended at.
-        for width, height in self.sizes:
+        for width, height in SIZES:
             page.set_viewport_size({"width": width, "height": height})
             found += [f"at {width} px, {fault}" for fault in page.evaluate("audit.layout()")]
             if folder := os.environ.get("COVERSLIP_SCREENSHOTS"):
