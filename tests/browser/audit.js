@@ -2,7 +2,8 @@
 (() => {
   const CONTROLS =
     "a[href], button, input:not([type=hidden]), select, textarea, [tabindex]:not([tabindex='-1'])";
-  const front = () => [...document.querySelectorAll("[aria-modal=true], [role=menu]")].at(-1) ?? document.body;
+  const front = () =>
+    [...document.querySelectorAll("[aria-modal=true], [role=menu]")].at(-1) ?? document.body;
   const all = (selector) =>
     [...front().querySelectorAll(selector)].filter(
       (each) => each.checkVisibility({ visibilityProperty: true }) && !each.closest("[inert]"),
@@ -20,7 +21,11 @@
     const isOnTop = () => {
       const [{ x, y, width, height }] = control.getClientRects();
       const top = document.elementFromPoint(x + width / 2, y + height / 2);
-      return !control.checkVisibility({ opacityProperty: true }) || control.parentElement.contains(top) || top?.closest("[role=tooltip], [data-position]");
+      return (
+        !control.checkVisibility({ opacityProperty: true }) ||
+        control.parentElement.contains(top) ||
+        top?.closest("[role=tooltip], [data-position]")
+      );
     };
     if (isOnTop()) return false;
     control.scrollIntoView({ block: "center" });
@@ -34,11 +39,17 @@
     const panels = all(".floating");
     const faults = [
       ...(isTooWide(document.documentElement) ? ["the page scrolls sideways"] : []),
-      ...all("div, main").filter(scrollsSideways).map((each) => `${named(each)} scrolls sideways`),
-      ...all(".mantine-Button-label, .mantine-Badge-label, .mantine-Tabs-tabLabel, .mantine-Group-root")
+      ...all("div, main")
+        .filter(scrollsSideways)
+        .map((each) => `${named(each)} scrolls sideways`),
+      ...all(
+        ".mantine-Button-label, .mantine-Badge-label, .mantine-Tabs-tabLabel, .mantine-Group-root",
+      )
         .filter(isTooWide)
         .map((each) => `${named(each)} is clipped`),
-      ...all(CONTROLS).filter(isCovered).map((each) => `${named(each)} is covered or cut off`),
+      ...all(CONTROLS)
+        .filter(isCovered)
+        .map((each) => `${named(each)} is covered or cut off`),
       ...panels.flatMap((one, index) =>
         panels
           .slice(index + 1)
@@ -51,13 +62,22 @@
   }
 
   function showsFocus(control) {
-    const around = [control, control.nextElementSibling, control.parentElement, control.closest(".mantine-Input-input")];
+    const around = [
+      control,
+      control.nextElementSibling,
+      control.parentElement,
+      control.closest(".mantine-Input-input"),
+    ];
     const look = () =>
-      around.filter(Boolean).map((each) => {
-        const { outlineStyle, borderColor } = getComputedStyle(each);
-        return [outlineStyle, borderColor];
-      }).join();
-    const stop = () => document.getAnimations().forEach((each) => each.finish());
+      around
+        .filter(Boolean)
+        .map((each) => {
+          const { outlineStyle, borderColor } = getComputedStyle(each);
+          return [outlineStyle, borderColor];
+        })
+        .join();
+    const stop = () =>
+      document.getAnimations().forEach((each) => each instanceof CSSTransition && each.finish());
     control.blur();
     stop();
     const before = look();
@@ -74,11 +94,19 @@
       !each.parentElement.querySelector(CONTROLS) &&
       !each.ariaKeyShortcuts;
     const focused = document.activeElement;
-    const kinds = new Map(all(CONTROLS).filter((each) => !each.matches(":disabled, [tabindex='-1']")).map((each) => [each.className, each]));
+    const kinds = new Map(
+      all(CONTROLS)
+        .filter((each) => !each.matches(":disabled, [tabindex='-1']"))
+        .map((each) => [each.className, each]),
+    );
     const faults = [
       ...(front().contains(focused) ? [] : ["the focus is behind the dialog or menu"]),
-      ...all("*").filter(isForPointersOnly).map((each) => `${named(each)} needs a pointer`),
-      ...[...kinds.values()].filter((each) => !showsFocus(each)).map((each) => `${named(each)} shows no focus`),
+      ...all("*")
+        .filter(isForPointersOnly)
+        .map((each) => `${named(each)} needs a pointer`),
+      ...[...kinds.values()]
+        .filter((each) => !showsFocus(each))
+        .map((each) => `${named(each)} shows no focus`),
     ];
     document.activeElement.blur();
     focused.focus({ preventScroll: true });
@@ -88,8 +116,15 @@
   async function standards() {
     const tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "best-practice"];
     const modal = document.querySelector("[aria-modal=true]");
-    const { violations } = await axe.run(modal ?? document, { runOnly: tags, resultTypes: ["violations"], preload: false });
-    return violations.map(({ id, nodes }) => `${id} (${nodes.length}): ${nodes[0].html.slice(0, 160)} ${nodes[0].any[0]?.message ?? ""}`);
+    const { violations } = await axe.run(modal ?? document, {
+      runOnly: tags,
+      resultTypes: ["violations"],
+      preload: false,
+    });
+    return violations.map(
+      ({ id, nodes }) =>
+        `${id} (${nodes.length}): ${nodes[0].html.slice(0, 160)} ${nodes[0].any[0]?.message ?? ""}`,
+    );
   }
 
   window.audit = { layout, keyboard, standards };

@@ -43,7 +43,7 @@ export function Matrix({ classes, counts, rowsAre, columnsAre, asShares, onCell 
                 const text = asShares ? shareText : cell.toLocaleString("en");
                 const background = cell ? `rgb(8 81 156 / ${0.08 + 0.92 * share})` : "#f1f3f5";
                 return (
-                  <td key={column} style={{ background, color: share > 0.745 ? "white" : "black" }}>
+                  <td key={column} style={{ background, color: share > 0.755 ? "white" : "black" }}>
                     {onCell && cell ? (
                       <UnstyledButton onClick={() => onCell(classes[row]!, classes[column]!)}>
                         {text}

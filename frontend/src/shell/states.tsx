@@ -62,7 +62,7 @@ export function Loaded<T>(props: {
   if (!error) {
     return (
       <Center p="xl">
-        <Loader aria-label="Loading" />
+        <Loader />
       </Center>
     );
   }

@@ -26,6 +26,7 @@ export const theme = createTheme({
   },
   components: {
     Badge: { defaultProps: { variant: "light", tt: "none", fw: 600 } },
+    Loader: { defaultProps: { role: "img", "aria-label": "Loading" } },
     Modal: { defaultProps: { closeButtonProps: { "aria-label": "Close" } } },
     ModalHeader: { defaultProps: { component: "div" } },
     ModalBody: { defaultProps: { ref: returnFocusOnClose } },
