@@ -11,11 +11,11 @@ import numpy as np
 from benchmarks.bench import say
 from benchmarks.drill import faults, full_disk
 from benchmarks.drill.crowd import run_crowd
-from benchmarks.drill.pipeline import Pipeline, Size, require_same, write_slides
+from benchmarks.drill.pipeline import Pipeline, Size, write_slides
 from benchmarks.drill.site import STACKS, Site, running_site
 from benchmarks.slides import composed_slide
 
-SIZE = Size(slides=60, epochs=16, large_side=14)
+SIZE = Size(slides=60, epochs=16, large_side=18)
 KILLS = {"ingest": 5, "training": 7, "large slide": 4, "batch": 4}
 USERS, CROWD_SECONDS = 50, 300
 DRILLS = ("workers", "disk", "crowd")
@@ -32,9 +32,7 @@ def _workers(stack: str, folder: Path, files: list[Path]) -> None:
         _staff(site)
         undisturbed = Pipeline(site, "Undisturbed", files, SIZE).run()
         killed = Pipeline(site, "Killed", files, SIZE)
-        for stage, kills in faults.kill_workers(
-            killed, undisturbed, KILLS, lose_machines=True
-        ).items():
+        for stage, kills in faults.kill_workers(killed, undisturbed, KILLS).items():
             say(f"{stage}: workers killed, with the same result", kills, "")
         crashing = Pipeline(site, "Crashing", files, SIZE)
         crashing.finish(crashing.start_adding())
@@ -43,7 +41,7 @@ def _workers(stack: str, folder: Path, files: list[Path]) -> None:
         for _ in range(2):
             site.start_worker("batch")
         site.await_workers()
-        require_same(Pipeline(site, "Spread", files, SIZE).run(), undisturbed)
+        faults.spread_out(Pipeline(site, "Spread", files, SIZE), undisturbed)
         click.echo("  on three workers for batches, the result is the same as on one")
         again = faults.deliver_twice(Pipeline(site, "Twice", files, SIZE), undisturbed)
         say("messages delivered again, with the same result", again, "")
@@ -93,7 +91,7 @@ def _crowd(stack: str, folder: Path, files: list[Path]) -> None:
 @click.argument("names", nargs=-1, type=click.Choice(DRILLS))
 @click.option("--stack", "stacks", multiple=True, default=STACKS, type=click.Choice(STACKS))
 def main(names: tuple[str, ...], stacks: tuple[str, ...]) -> None:
-    """Run the named drills, or all. docs/faults.md has their methods."""
+    """Run the named drills, or all. docs/jobs.md has their methods."""
     drills = dict(zip(DRILLS, (_workers, _disk, _crowd), strict=True))
     with tempfile.TemporaryDirectory(prefix="coverslip-drill-") as name:
         files = write_slides(Path(name, "slides"), SIZE)

@@ -15,7 +15,7 @@ from devtools.waiting import eventually
 
 Result = dict[str, Any]
 # One is longer than a worker may be silent.
-OUTAGE_SECONDS = {"ingest": 5, "training": 40, "large slide": 5, "batch": 5}
+OUTAGE_SECONDS = {"ingest": 5, "training": 5, "large slide": 40, "batch": 5}
 
 
 def worker_past(site: Site, job: Any, progress: float) -> psutil.Process:
@@ -30,25 +30,45 @@ def worker_past(site: Site, job: Any, progress: float) -> psutil.Process:
     return eventually(found, 300)
 
 
-def kill_workers(
-    work: Pipeline, undisturbed: Result, kills: Mapping[str, int], *, lose_machines: bool
-) -> Counter[str]:
-    """The kills that each stage's log tells of. A stage's first one may take its machine too."""
+def kill_workers(work: Pipeline, undisturbed: Result, kills: Mapping[str, int]) -> Counter[str]:
+    """The kills that each stage's log tells of. A stage's first one takes its machine too."""
     site, rng, jobs = work.site, random.Random(0), {}
 
     def harm(stage: str, job: Any) -> None:
         jobs[stage] = job
         for number in range(kills[stage]):
             worker = worker_past(site, job, 0.8 * (number + rng.uniform(0.5, 1)) / kills[stage])
-            if lose_machines and number == 0:
-                site.lose_machine(worker)
-            else:
-                worker.kill()
-            require_same(work.shown(), undisturbed, so_far=True)
+            supervisor = psutil.Process(worker.ppid())
+            supervisor.suspend()  # Or the job could end while what it has left is looked at.
+            worker.kill()
+            try:
+                require_same(work.shown(), undisturbed, so_far=True)
+            finally:
+                if number:
+                    supervisor.resume()
+                else:
+                    site.replace_machine(supervisor.pid)
 
     require_same(work.run(harm), undisturbed)
     logs = ((stage, line) for stage, job in jobs.items() for line in site.log_of(job))
-    return Counter(stage for stage, line in logs if "Its worker" in line)
+    told = Counter(stage for stage, line in logs if "Its worker" in line)
+    require(told == kills, f"The logs tell of each kill: {told}")
+    for stage in ("large slide", "batch"):
+        log = site.log_of(jobs[stage])
+        require(any("parts were done" in line for line in log), f"It keeps its parts: {log}")
+    return told
+
+
+def spread_out(work: Pipeline, undisturbed: Result) -> None:
+    def watch(stage: str, job: Any) -> None:
+        def is_shared() -> bool:
+            worker_past(work.site, job, 0)
+            return len(work.site.workers_of(job)) > 1
+
+        if stage in ("large slide", "batch"):
+            eventually(is_shared)
+
+    require_same(work.run(watch), undisturbed)
 
 
 def crash_always(work: Pipeline) -> str:

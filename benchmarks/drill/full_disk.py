@@ -20,6 +20,7 @@ from benchmarks.drill.strokes import stroke
 from devtools.waiting import eventually
 
 MOST_STROKES = 5000
+JOB_FINDS_IT_FULL = r"(Job \d+ failed|Waiting for the database).*(disk is full|No space)"
 
 
 @contextmanager
@@ -105,8 +106,9 @@ def in_mid_training(work: Pipeline, disk: Path, undisturbed: Result) -> str:
     worker_past(work.site, job, 0.3)
     model = work.model()["id"]
     with filled(disk):
+        known = len(log.read_text())
         # Where the database cannot write either, the job can say so only afterwards.
-        eventually(lambda: re.search("disk is full|No space", log.read_text()), 120)
+        eventually(lambda: re.search(JOB_FINDS_IT_FULL, log.read_text()[known:]), 120)
     ended = work.api.ended(job)
     if ended["state"] == "failed":
         require("disk is full" in ended["message"], f"The cause is named: {ended}")

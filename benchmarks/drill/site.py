@@ -50,22 +50,23 @@ class Site:
         eventually(are_alive)
 
     def worker_of(self, job: Any) -> psutil.Process | None:
-        """One of those that are at this job now."""
+        return next(iter(self.workers_of(job)), None)
+
+    def workers_of(self, job: Any) -> list[psutil.Process]:
+        found = []
         workers = (each for queue in self.admin.get("queues/") for each in queue["workers"])
         for worker in workers:
             with suppress(psutil.NoSuchProcess):
                 process = psutil.Process(int(worker["name"].partition("@")[0]))
                 if worker["job"] == job["id"] and process.status() != psutil.STATUS_ZOMBIE:
-                    return process
-        return None
+                    found.append(process)
+        return found
 
-    def lose_machine(self, worker: psutil.Process) -> None:
-        """Its supervisor dies with it, so only its silence tells. Another machine starts."""
-        supervisor = worker.ppid()
+    def replace_machine(self, supervisor: int) -> None:
+        """With its supervisor dead too, only silence tells of a worker's death."""
         for queue, own in self.workers.items():
             for each in [each for each in own if each.pid == supervisor]:
                 each.kill()
-                worker.kill()
                 each.wait()
                 own.remove(each)
                 self.start_worker(queue)

@@ -8,8 +8,8 @@ from django.db import DatabaseError, InterfaceError, OperationalError
 from coverslip.errors import DiskFull, Refusal, Unavailable
 
 POSTGRESQL_DISK_FULL = "53100"
-# Connection, deadlock, resources, shutdown and input or output.
-POSTGRESQL_AWAY = ("08", "40", "53", "57", "58")
+# Connection, deadlock, resources, waiting for a lock, shutdown and input or output.
+POSTGRESQL_AWAY = ("08", "40", "53", "55P03", "57", "58")
 
 
 def outage(error: BaseException | None) -> Refusal | None:

@@ -1,8 +1,11 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from coverslip.errors import UnreadableSlide
 from coverslip.jobs.models import Job
 from coverslip.slides.reading.reader import SlideReader
 from coverslip.synthetic.svs import write_svs
@@ -77,3 +80,21 @@ def test_a_batch_names_each_slide_that_failed_and_scores_the_rest(lab, scanned):
     assert scanned[0].parent.title == "wide.svs"
     assert result["scored"] == model.layers.count() == len(slides) - 1
     assert [problem.split(".")[0] for problem in result["problems"]] == [slides[-1].name[:-4]]
+
+
+@pytest.mark.parametrize(
+    ("error", "state"),
+    [(UnreadableSlide("wide.svs: it is cut."), "done"), (MemoryError(), "failed")],
+)
+def test_only_its_own_fault_leaves_a_slide_out_of_an_evaluation(
+    lab, scanned, monkeypatch, error, state
+):
+    add_cohort(lab)
+    model = trained(lab, max_epochs="1")
+    labels = {"slides": [wide_slide(lab, 1).pk], "diagnosis": "DCIS", "split": "test"}
+    lab.owner.ok("POST", f"{lab.url}/slides/edit/", labels)
+    monkeypatch.setattr(tasks, "scan_portion", Mock(side_effect=error))
+    evaluation = lab.owner.ok("POST", f"models/{model.pk}/evaluate/", {})
+    assert lab.finish(evaluation["job"]).state == state
+    result = lab.owner.ok("GET", f"evaluations/{evaluation['id']}/")["result"]
+    assert state == "failed" if result is None else len(result["left_out"]) == 1

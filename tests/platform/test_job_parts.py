@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from coverslip.jobs import operations, recovery, running
@@ -14,15 +16,17 @@ def squares(lab, monkeypatch):
     """A job that squares four numbers in parts. `mishaps` happen when a number's turn comes."""
 
     class Squares:
-        mishaps, computed = {}, []
+        mishaps, computed, numbers = {}, [], range(4)
 
         def whole(self, run):
             run.job.scratch.mkdir(parents=True, exist_ok=True)
-            parts = [Part(f"number {number}", {"number": number}) for number in range(4)]
-            return [part.result or part.message for part in spread(run, "part", parts, print)]
+            parts = [Part(f"number {number}", {"number": number}) for number in self.numbers]
+            ended = spread(run, "part", parts, lambda share: run.report(share, ""))
+            return [part.result or part.message for part in ended]
 
         def part(self, run, *, number):
             self.mishaps.get(number, lambda: None)()
+            run.report(0.5, "")
             self.computed.append(number)
             return [number**2]
 
@@ -73,7 +77,7 @@ def test_cancelling_stops_the_parts_and_leaves_none(lab, squares):
     squares.mishaps[1] = lambda: lab.owner.ok("POST", f"jobs/{squares.job.pk}/cancel/")
     assert squares.run() == "cancelled"
     recovery.sweep()
-    assert (squares.computed, Job.objects.count()) == ([0, 1], 1)
+    assert (squares.computed, Job.objects.count()) == ([0], 1)
     assert not squares.job.scratch.exists()
 
 
@@ -86,3 +90,24 @@ def test_users_never_see_a_part(lab, squares):
     squares.mishaps[1] = look
     squares.run()
     assert squares.job.result == [[0], [1], [4], [9]]
+
+
+def test_a_job_that_resumes_with_fewer_parts_does_none_twice(squares):
+    squares.mishaps[2] = die
+    squares.run()
+    squares.numbers = [1, 3]
+    assert squares.run() == "done"
+    assert (squares.job.result, squares.computed) == ([[1], [9]], [0, 1, 3])
+
+
+def test_a_job_that_loses_its_claim_in_a_part_stops(squares):
+    turns = []
+
+    def lose_claim():
+        turns.append(1)
+        assert len(turns) < 3
+        recovery.interrupt(Job.objects.filter(pk=squares.job.pk), "Its worker went silent")
+        time.sleep(running.REPORT_INTERVAL_SECONDS)
+
+    squares.mishaps[1] = lose_claim
+    assert (squares.run(), turns) == ("queued", [1])

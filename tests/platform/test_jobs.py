@@ -1,5 +1,6 @@
 from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from django.db import OperationalError
@@ -45,6 +46,7 @@ def lose_worker():
 @pytest.fixture
 def submit(lab, monkeypatch):
     calls.clear()
+    monkeypatch.setattr(recovery, "GRACE_SECONDS", 0)
     monkeypatch.setitem(running.HANDLERS, "test", "handler")
     monkeypatch.setattr(running, "import_string", lambda name: handler)
 
@@ -171,3 +173,15 @@ def test_queues_show_live_workers_but_not_what_they_do_for_others(lab, make_lab,
             {"name": process_name(), "is_busy": True, "job": seen}
         ]
         assert queues["long"]["workers"] == []
+
+
+def test_late_heartbeats_after_an_outage_are_given_time(lab, submit, monkeypatch):
+    job, clock = submit("succeed"), SimpleNamespace(time=lambda: now)
+    monkeypatch.setattr(recovery, "GRACE_SECONDS", 9)
+    monkeypatch.setattr(recovery, "time", clock)
+    running.claim_job(job)
+    states = {}
+    for now in (1000, 1006, 1060, 1066, 1072):
+        lose_worker()
+        states[now] = status(lab, job)["state"]
+    assert [now for now, state in states.items() if state == "queued"] == [1072]

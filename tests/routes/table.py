@@ -141,6 +141,7 @@ TABLE = [
     Row(VIEWER,    "GET jobs/{job}/"),
     Row(VIEWER,    "GET jobs/{job}/log/"),
     Row(OWNER,     "POST jobs/{job}/cancel/"),
+    Row(OWNER,     "POST jobs/{job}/retry/", answer=b"can be tried again"),
 
     Row(OWNER,     "POST projects/{project}/uploads/", headers=TUS_START),
     Row(OWNER,     "HEAD uploads/{upload}/"),

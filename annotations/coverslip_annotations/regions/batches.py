@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db import connection, transaction
+from psycopg2.extras import execute_values
 
 from coverslip.accounts.models import User
 from coverslip.projects.access import fetch, project_for
@@ -27,16 +28,19 @@ def insert_shapes(template: Shape, rows: list[tuple[Any, ...]]) -> None:
         (uid.hex, *rest, details and to_database(details, database), *shared)
         for uid, *rest, details in rows
     ]
-    marks = ", ".join(["%s"] * len(columns))
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.executemany(
-            f"INSERT INTO {meta.db_table} ({', '.join(columns)}) VALUES ({marks})", values
-        )
+    insert = f"INSERT INTO {meta.db_table} ({', '.join(columns)}) VALUES"
+    with transaction.atomic(), connection.cursor() as cursor, database.wrap_database_errors:
+        if database.vendor == "postgresql":  # Its executemany makes a round trip for each row.
+            execute_values(cursor.cursor, f"{insert} %s", values, page_size=1000)
+        else:
+            cursor.executemany(f"{insert} ({', '.join(['%s'] * len(columns))})", values)
 
 
 def remove_batch(batch: Batch) -> None:
-    while ids := list(batch.shapes.values_list("pk", flat=True)[:ROWS_A_TRANSACTION]):
-        Shape.objects.filter(pk__in=ids).only("pk").delete()
+    while batch.shapes.exists():
+        with transaction.atomic():  # A shape that is edited meanwhile leaves its batch, and stays.
+            ids = list(batch.shapes.values_list("pk", flat=True)[:ROWS_A_TRANSACTION])
+            Shape.objects.filter(pk__in=ids).only("pk").delete()
     batch.delete()
 
 

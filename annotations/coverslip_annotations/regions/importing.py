@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import time
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -41,6 +42,7 @@ from coverslip_annotations.regions.labels import LabelBook
 from coverslip_annotations.regions.models import Batch, Shape, Sheet
 
 NOTES_KEPT = 50
+DAY_SECONDS = 24 * 3600
 
 
 @dataclass
@@ -88,6 +90,14 @@ def import_job(run: Run, *, file: str, **options: Any) -> dict[str, Any]:
     hidden = Batch.objects.filter(project_id=run.job.project_id, is_published=False)
     for left_over in hidden.filter(job=run.job) | hidden.exclude(job__state__in=Job.UNFINISHED):
         remove_batch(left_over)
+    waiting = Job.objects.filter(kind="import", state__in=Job.UNFINISHED)
+    needed = {
+        Path(each["file"]).parent.name for each in waiting.values_list("arguments", flat=True)
+    }
+    for folder in path.parent.parent.iterdir():  # Of jobs that were cancelled or that crashed.
+        with suppress(FileNotFoundError):
+            if folder.name not in needed and folder.stat().st_mtime < time.time() - DAY_SECONDS:
+                shutil.rmtree(folder)
     run.after_end.append(lambda: shutil.rmtree(path.parent, ignore_errors=True))
     with garbage_collector_paused():
         return asdict(Import(run, path, ImportOptions(**options)).perform())

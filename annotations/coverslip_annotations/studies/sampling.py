@@ -27,7 +27,8 @@ class Candidate:
 
 def candidates(project_id: int, design: Design) -> list[Candidate]:
     rows = Slide.objects.listed().filter(project_id=project_id).defer("levels", "tile_profile")
-    slides = rows.order_by("name", "pk").in_bulk()
+    # Not by the database, whose order of names depends on its locale; a seed must not.
+    slides = {slide.pk: slide for slide in sorted(rows, key=lambda each: (each.name, each.pk))}
     if design.source == "points":
         found = list(_marked_points(project_id, slides, design.labels))
     elif design.source == "detections":

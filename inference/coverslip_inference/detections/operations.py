@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 
 import shapely
-from django.db import transaction
 
 from coverslip.accounts.models import User
 from coverslip.api import Json, within
-from coverslip.errors import BadInput, TooLarge
+from coverslip.errors import BadInput, Refusal, TooLarge
 from coverslip.jobs.models import Job
 from coverslip.projects.models import Role
 from coverslip_annotations.geometry import from_geojson, repair_drawn
@@ -86,10 +85,13 @@ def detections_of(model: TrainedModel, which: WhichDetections) -> list[Detection
     return found
 
 
-@transaction.atomic
 def start_study_of(user: User, model_id: int, wish: StudyOfDetections) -> Study:
     model = mitosis_model(user, model_id, Role.OWNER)
     design = Design(wish.readers, "detections", sample_size=wish.sample_size)
     design.detections = detections_of(model, wish)
     draft = lifecycle.create_study(user, model.project_id, wish.name, design)
-    return lifecycle.start_study(user, draft.pk)
+    try:
+        return lifecycle.start_study(user, draft.pk)
+    except Refusal:
+        lifecycle.delete_draft(user, draft.pk)
+        raise

@@ -8,7 +8,7 @@ import shapely
 
 from coverslip.errors import BadInput, NotFound, Refusal
 from coverslip.files import publishing
-from coverslip.jobs.running import Report, Run, part_of
+from coverslip.jobs.running import PartFailed, Report, Run, part_of
 from coverslip.slides.models import Slide, Split
 from coverslip.slides.reading.reader import SlideReader
 from coverslip_annotations.agreement.tally import MISSING
@@ -62,7 +62,7 @@ def _slide_outcomes(
     elif unscored:
         for slide, part in a_part_each(run, "predict", unscored, report, model_id=model.pk):
             if part.result is None:  # A fault of the server's must not pass for one of a slide's.
-                raise Refusal(f"{slide.name}: {part.message}")
+                raise PartFailed(f"{slide.name}: {part.message}")
             problems[slide.pk] = " ".join(part.result["problems"])
         layers = stored()
     for slide in slides:

@@ -11,7 +11,7 @@ from coverslip.errors import UnreadableSlide
 from coverslip.files import publishing
 from coverslip.jobs.models import Job
 from coverslip.jobs.parts import Part, spread
-from coverslip.jobs.running import Run
+from coverslip.jobs.running import PartFailed, Run
 from coverslip.slides.models import Slide
 from coverslip.slides.reading.reader import SlideReader
 from coverslip_inference.runs.prediction import BasePredictor
@@ -42,9 +42,9 @@ def spread_scan(
         ]
         for part in spread(run, "scan", parts, on_progress):
             if part.state != Job.State.DONE:
-                raise UnreadableSlide(
-                    f"{slide.name}: {part.message.removeprefix(f'{slide.name}: ')}"
-                )
+                raise PartFailed(part.message)
+            if part.result:
+                raise UnreadableSlide(part.result["problem"])
             with np.load(_file_of(part)) as stored:
                 places, ends, values = (stored[name] for name in ("places", "ends", "values"))
             yield from zip(map(tuple, places.tolist()), np.split(values, ends[:-1]), strict=False)

@@ -2,7 +2,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from coverslip.errors import NotFound, Refusal
+from coverslip.errors import NotFound, Refusal, UnreadableSlide
 from coverslip.jobs.models import Job
 from coverslip.jobs.parts import Part, spread
 from coverslip.jobs.running import Report, Run
@@ -64,11 +64,18 @@ def predict_job(run: Run, *, model_id: int, slide_ids: list[int]) -> dict[str, A
     return over_slides(run, partial(warm_predictor(surviving_model(pk=model_id)).layer, run=run))
 
 
-def scan_job(run: Run, *, model_id: int, slide_id: int, mpp: float, places: list[Place]) -> None:
+def scan_job(
+    run: Run, *, model_id: int, slide_id: int, mpp: float, places: list[Place]
+) -> dict[str, str] | None:
+    """Its result is what is wrong with the slide. It fails only by a fault of the server's."""
     slide = Slide.objects.filter(pk=slide_id).first()
     if slide is None:
         raise NotFound("The slide has been deleted.")
-    scan_portion(run, warm_predictor(surviving_model(pk=model_id)), slide, mpp, places)
+    try:
+        scan_portion(run, warm_predictor(surviving_model(pk=model_id)), slide, mpp, places)
+    except UnreadableSlide as error:
+        return {"problem": str(error)}
+    return None
 
 
 def check_import_job(run: Run) -> dict[str, Any]:

@@ -23,10 +23,16 @@ def _known_cookie(name: str) -> str:
     return f"coverslip_known_{digest(folded(name))[:16]}"
 
 
+def _salt(user: User | None) -> str:
+    """Whoever knew the old password is a stranger once it has changed."""
+    return user.get_session_auth_hash() if user else ""
+
+
 def _limits(request: HttpRequest, name: str) -> list[throttling.Limit]:
     """Others' guesses never shut someone out of a browser in which they have signed in before."""
     account, network = folded(name), client_network(request)
-    if browser := request.get_signed_cookie(_known_cookie(name), None, max_age=KNOWN_FOR):
+    salt = _salt(User.objects.filter(folded_name=account).first())
+    if browser := request.get_signed_cookie(_known_cookie(name), None, salt, KNOWN_FOR):
         return [throttling.from_one_place(account, browser)]
     return [
         throttling.from_address(network, at="passwords"),
@@ -56,6 +62,7 @@ def sign_in(request: HttpRequest, response: HttpResponseBase, user: User, how: s
     response.set_signed_cookie(
         _known_cookie(user.name),
         secrets.token_urlsafe(9),
+        _salt(user),
         max_age=KNOWN_FOR,
         path="/api/session/",
         secure=settings.SESSION_COOKIE_SECURE,

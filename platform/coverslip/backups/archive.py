@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import tarfile
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
@@ -22,6 +22,7 @@ from coverslip.backups import databases
 from coverslip.errors import BadInput, Conflict, Refusal
 from coverslip.files import publishing
 from coverslip.jobs.models import Job
+from coverslip.jobs.running import Report
 from coverslip.projects.models import Project
 from coverslip.slides.storage import require_space
 
@@ -29,8 +30,6 @@ FORMAT = 1
 MANIFEST, DATABASE = "manifest.json", "database.sqlite3"
 FOLDERS = ("slides", "models")
 MADE_AGAIN = {"compiled", "previews"}
-
-Report = Callable[[float, str], None]
 
 
 @dataclass
@@ -131,18 +130,18 @@ def restore(file: Path, report: Report) -> Manifest:
     with tempfile.TemporaryDirectory(dir=data, prefix=".restore-") as name:
         scratch = Path(name)
         manifest = _unpack(file, scratch, report)
-        with databases.sqlite_file(scratch / DATABASE) as copy, transaction.atomic():
+        with databases.sqlite_file(scratch / DATABASE) as copy:
             if databases.is_behind(copy):
                 databases.migrate(copy)
-            with connection.cursor() as cursor:
+            os.sync()
+            with transaction.atomic(), connection.cursor() as cursor:
                 for statement in connection.ops.sql_flush(no_style(), _tables()):
                     cursor.execute(statement)
-            databases.copy_rows(copy, connection)
-            Job.objects.exclude(parent=None).delete()  # What they made is in no backup.
-            os.sync()
-            for folder in (each for each in FOLDERS if (scratch / each).exists()):
-                shutil.rmtree(data / folder, ignore_errors=True)
-                (scratch / folder).rename(data / folder)
+                databases.copy_rows(copy, connection)
+                Job.objects.exclude(parent=None).delete()  # What they made is in no backup.
+                for folder in (each for each in FOLDERS if (scratch / each).exists()):
+                    shutil.rmtree(data / folder, ignore_errors=True)
+                    (scratch / folder).rename(data / folder)
     return manifest
 
 

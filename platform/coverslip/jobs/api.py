@@ -39,6 +39,7 @@ class ListedJob(JobStatus):
     user_name: str
     queue: Queue
     may_cancel: bool
+    may_retry: bool
     started_at: datetime | None
     finished_at: datetime | None
 
@@ -117,6 +118,7 @@ class JobsView(View):
                 user_name=job.user.name,
                 queue=Queue(job.queue),
                 may_cancel=job in owned or job.user == self.user,
+                may_retry=job in owned and operations.may_retry(job),
                 started_at=job.started_at,
                 finished_at=job.finished_at,
             )
@@ -146,6 +148,14 @@ class CancelView(View):
     @schema()
     def post(self, request: Request, job_id: int) -> Response:
         operations.cancel(self.user, job_id)
+        return reply()
+
+
+class RetryView(View):
+    @schema()
+    def post(self, request: Request, job_id: int) -> Response:
+        """Queue again a failed job that adds slides or runs a model."""
+        operations.retry(self.user, job_id)
         return reply()
 
 
@@ -186,5 +196,6 @@ urlpatterns = [
     path("jobs/<int:job_id>/", JobView.as_view()),
     path("jobs/<int:job_id>/log/", LogView.as_view()),
     path("jobs/<int:job_id>/cancel/", CancelView.as_view()),
+    path("jobs/<int:job_id>/retry/", RetryView.as_view()),
     path("queues/", QueuesView.as_view()),
 ]

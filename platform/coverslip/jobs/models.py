@@ -51,7 +51,7 @@ class Job(models.Model):
 
     # A part is a job too. It lasts only until its parent has ended.
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
-    stage = models.CharField(max_length=32, blank=True, help_text="Names a set of parts.")
+    key = models.CharField(max_length=32, blank=True, help_text="Names what a part does.")
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     progress = models.FloatField(default=0)

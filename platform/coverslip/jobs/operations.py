@@ -1,17 +1,23 @@
 import shutil
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from coverslip.accounts.models import User
+from coverslip.errors import Conflict
 from coverslip.jobs.models import SILENT, Job, Queue, Worker
 from coverslip.projects.access import fetch, project_for
 from coverslip.projects.models import Role
 
 PARTS = "parts"  # a queue of the broker's only
+# Others are started again from their own screens.
+RETRIABLE = ("ingest", "predict", "detect")
+RETRY_WITHIN = timedelta(days=7)
 
 
 def announce(job_id: int, queue: str) -> None:
@@ -66,6 +72,26 @@ def end(rows: QuerySet[Job], state: Job.State, message: str = "", **fields: Any)
     job.parts.only("pk").delete()
     transaction.on_commit(partial(shutil.rmtree, job.scratch, ignore_errors=True))
     return job
+
+
+def may_retry(job: Job) -> bool:
+    is_recent = job.finished_at is not None and job.finished_at > timezone.now() - RETRY_WITHIN
+    return job.state == Job.State.FAILED and job.kind in RETRIABLE and is_recent
+
+
+@transaction.atomic
+def retry(user: User, job_id: int) -> None:
+    job = fetch(user, whole_jobs(), job_id, Role.OWNER)
+    if not may_retry(job):
+        raise Conflict(
+            "Only adding slides or running a model can be tried again, "
+            f"for {RETRY_WITHIN.days} days after it has failed."
+        )
+    Job.objects.filter(pk=job_id).update(
+        state=Job.State.QUEUED, attempts=0, message="", finished_at=None
+    )
+    job.log(f"Tried again by {user.name}.")
+    announce(job_id, job.queue)
 
 
 def cancel(user: User, job_id: int) -> None:

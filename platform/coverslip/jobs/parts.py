@@ -8,7 +8,7 @@ import hashlib
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import QuerySet
@@ -31,9 +31,10 @@ def spread(
     run: Run, kind: str, parts: Sequence[Part], on_progress: Callable[[float], None]
 ) -> Iterator[Job]:
     """Each part's row, in order, once it has ended: done or failed."""
-    rows = _rows_of(run, kind, parts)
-    ids = list(rows.order_by("pk").values_list("pk", flat=True))
+    ids, rows = _ids_of(run, kind, parts), run.job.parts.all()
     ended_before = set(rows.exclude(state__in=Job.UNFINISHED).values_list("pk", flat=True))
+    if done := len(ended_before.intersection(ids)):
+        run.job.log(f"{done} of {len(ids)} parts were done already.")
     for pk in ids[: operations.live_workers().filter(takes_parts=True).count()]:
         operations.announce(pk, operations.PARTS)
 
@@ -54,18 +55,24 @@ def spread(
         yield part
 
 
-def _rows_of(run: Run, kind: str, parts: Sequence[Part]) -> QuerySet[Job]:
-    """A job that resumes finds the parts that it made before."""
-    job, asked = run.job, json.dumps([kind, *map(asdict, parts)])
-    stage = hashlib.sha256(asked.encode()).hexdigest()[:32]
-    rows = Job.objects.filter(parent=job, stage=stage)
+def _ids_of(run: Run, kind: str, parts: Sequence[Part]) -> list[int]:
+    """A job that resumes finds the parts that it made before, and drops those it needs no more."""
+    job, rows = run.job, run.job.parts.all()
+    keys = [
+        hashlib.sha256(json.dumps([kind, p.arguments]).encode()).hexdigest()[:32] for p in parts
+    ]
     shared = {"project_id": job.project_id, "user_id": job.user_id, "queue": Queue.BATCH}
     with run.publishing():
-        if not rows.exists():
-            Job.objects.bulk_create(
-                Job(parent=job, stage=stage, kind=kind, **shared, **vars(part)) for part in parts
-            )
-    return rows
+        earlier = dict(rows.values_list("key", "pk"))
+        unwanted = [earlier[key] for key in earlier.keys() - set(keys)]
+        rows.filter(pk__in=unwanted, state__in=Job.UNFINISHED).only("pk").delete()
+        Job.objects.bulk_create(
+            Job(parent=job, key=key, kind=kind, **shared, **vars(part))
+            for key, part in zip(keys, parts, strict=True)
+            if key not in earlier
+        )
+        ids = dict(rows.values_list("key", "pk"))
+    return [ids[key] for key in keys]
 
 
 def _current(part_id: int) -> Job:

@@ -10,11 +10,19 @@ from django.db import InterfaceError, OperationalError, connection
 from django.db.models import F, QuerySet
 
 from coverslip.jobs import operations
-from coverslip.jobs.models import SILENT, Job, Worker, scratch_root
+from coverslip.jobs.models import (
+    HEARTBEAT_SECONDS,
+    SILENCE_LIMIT,
+    SILENT,
+    Job,
+    Worker,
+    scratch_root,
+)
 from coverslip.outages import outage
 
 MAX_ATTEMPTS = 3
 RETRY_SECONDS = 1
+GRACE_SECONDS = 3 * HEARTBEAT_SECONDS
 # The database is out of reach, or its disk is full.
 OUTAGES = (OperationalError, InterfaceError)
 
@@ -68,8 +76,28 @@ def interrupt(rows: QuerySet[Job], cause: str) -> None:
             job.log(what)
 
 
+class _Watch:
+    """After an outage or a suspend every heartbeat is late, and yet no worker is lost."""
+
+    since = last_look = 0.0
+
+    def is_unbroken(self) -> bool:
+        now = time.time()  # The monotonic clock stands still in a suspend.
+        if abs(now - self.last_look) > SILENCE_LIMIT.total_seconds() / 2:
+            self.since = now
+        self.last_look = now
+        return now - self.since >= GRACE_SECONDS
+
+
+_watch = _Watch()
+
+
 def requeue_lost_jobs() -> None:
-    interrupt(running_jobs().filter(SILENT), "Its worker went silent")
+    """To be called every few seconds."""
+    lost = running_jobs().filter(SILENT)
+    is_any_lost = lost.exists()
+    if _watch.is_unbroken() and is_any_lost:
+        interrupt(lost, "Its worker went silent")
 
 
 def worker_died(name: str, cause: str) -> None:

@@ -32,6 +32,10 @@ class ClaimLost(BaseException):
     """The job was cancelled or handed to another worker. No handler should catch this."""
 
 
+class PartFailed(Exception):
+    """It fails the job. Unlike a refusal, it does not pass for the fault of one slide."""
+
+
 class Run:
     """What a handler gets: its job, and the means to report and to publish."""
 
@@ -49,10 +53,10 @@ class Run:
     def report(self, progress: float, message: str) -> None:
         if time.monotonic() - self._reported_at < REPORT_INTERVAL_SECONDS:
             return
-        self._reported_at = time.monotonic()
         patiently(lambda: self.hold(progress=progress, message=message))
         if self._watcher:
             self._watcher(progress, message)
+        self._reported_at = time.monotonic()  # Last, so a lost claim is found again at once.
 
     @contextmanager
     def publishing(self) -> Iterator[None]:
@@ -135,7 +139,7 @@ def _outcome(run: Run) -> Callable[[], None]:
         patiently(lambda: run.finish(result))
     except ClaimLost:
         return partial(recovery.hand_back, run.row)  # It may have been its parent's claim.
-    except Refusal as error:
+    except (Refusal, PartFailed) as error:
         return partial(run.fail, str(error))
     except Exception as error:
         if isinstance(cause := outage(error), Unavailable):

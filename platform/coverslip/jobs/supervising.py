@@ -37,7 +37,7 @@ def supervise(queue: Queue, stopping: threading.Event, *, takes_parts: bool) -> 
             except subprocess.TimeoutExpired:
                 worker.kill()
         if worker.returncode:
-            with suppress(*recovery.OUTAGES):  # Its silence then tells the others.
+            with suppress(Exception):  # Its silence then tells the others.
                 recovery.worker_died(process_name(worker.pid), _cause(worker.returncode))
             connection.close()
             stopping.wait(RESTART_SECONDS)

@@ -18,8 +18,6 @@ from coverslip.jobs.running import first_waiting, run_job
 
 # People who draw, vote or wait for an upload come first.
 NICENESS = {Queue.SHORT: 0, Queue.BATCH: 10, Queue.LONG: 15, Queue.IDLE: 19}
-# After an outage every heartbeat is late, and none of them is lost.
-BEATS_BEFORE_SWEEPING = 2
 
 logger = logging.getLogger(__name__)
 
@@ -78,25 +76,21 @@ class QueueWorker:
         finally:
             self._is_busy = False
 
-    def _beat(self, *, may_sweep: bool) -> None:
+    def _beat(self) -> None:
         facts = {"queue": self.queue, "takes_parts": self.takes_parts, "heard_at": Now()}
         if not Worker.objects.filter(name=self.name).update(**facts):
             Worker.objects.create(name=self.name, **facts)
-        if may_sweep:
-            recovery.sweep()
+        recovery.sweep()
         if not self._is_busy and (waiting := self._waiting()):
             operations.announce(*waiting)
 
     def _keep_house(self) -> None:
-        beats = 0
         while not self._stopping.is_set():
             try:
-                self._beat(may_sweep=beats >= BEATS_BEFORE_SWEEPING)
-                beats += 1
+                self._beat()
             except Exception as error:  # noqa: BLE001  (without this thread the worker is dead)
                 logger.warning("The worker's heartbeat failed; trying again: %s", error)
                 connection.close()
-                beats = 0
             self._stopping.wait(HEARTBEAT_SECONDS)
         try:
             recovery.hand_back(Job.objects.filter(worker=self.name))

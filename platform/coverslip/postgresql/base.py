@@ -3,13 +3,15 @@ from typing import Any
 from django.db.backends.postgresql import base
 
 TURN = 1  # the number of the advisory lock
-# A machine that vanishes must not keep the turn, nor a client wait for one that has.
+# A machine that vanishes or stalls must not keep the turn, nor a client wait for one that has.
 OPTIONS = {
     "connect_timeout": 10,
     "keepalives_idle": 10,
     "keepalives_interval": 3,
     "keepalives_count": 3,
-    "options": "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=3 -c tcp_keepalives_count=3",
+    "tcp_user_timeout": 30_000,
+    "options": "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=3 -c tcp_keepalives_count=3 "
+    "-c lock_timeout=60s -c idle_in_transaction_session_timeout=120s",
 }
 
 

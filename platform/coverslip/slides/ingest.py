@@ -1,6 +1,6 @@
 """Turns files into slides. Each ends ready, or with a reason; a bad one fails alone."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -47,9 +47,6 @@ class Ingest:
     mpp: float | None = None
     as_crops: bool = False
     result: IngestResult = field(default_factory=IngestResult)
-    # The slides that this job added before its worker stopped, by their files.
-    added_before: Mapping[Path, Slide] = field(default_factory=dict)
-    on_added: Callable[[], None] = lambda: None
 
     def add_all(self, found: Sequence[tuple[SlideFiles, str]], report: Report) -> None:
         """`found` pairs each slide's files with the folder that it is known by."""
@@ -63,9 +60,6 @@ class Ingest:
     def add(self, files: SlideFiles, folder: str) -> Slide:
         if files.problem:
             raise UnreadableSlide(files.problem)
-        if earlier := self.added_before.get(files.main):
-            self.result.added += 1
-            return earlier
         with decoding(files.main.name):
             digest = content_digest(files.all)
         same = Slide.objects.filter(project_id=self.project_id, digest=digest)
@@ -79,7 +73,6 @@ class Ingest:
             slide.save()
             preparation.prepare_rest_when_idle(self.user, slide)
         self.result.added += 1
-        self.on_added()
         return slide
 
     def _examine(self, files: SlideFiles, folder: str, digest: str) -> Slide:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -152,7 +152,7 @@ def label_from_table(
     user: User, project_id: int, table: Table, mapping: dict[str, str] | None, *, apply: bool
 ) -> LabelsReport:
     """Good rows count and the others are reported. An empty cell changes nothing."""
-    with transaction.atomic():
+    with transaction.atomic() if apply else nullcontext():
         slides = _labelled_slides(project_for(user, project_id, Role.OWNER).pk)
         if unknown := set(mapping or ()) - set(COLUMN_NAMES):
             raise BadInput(f"'{unknown.pop()}' is none of {', '.join(COLUMN_NAMES)}.")

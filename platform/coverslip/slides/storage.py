@@ -9,8 +9,9 @@ from pathlib import Path, PurePosixPath
 
 from django.conf import settings
 
-from coverslip.errors import BadInput, Forbidden, TooLarge
+from coverslip.errors import BadInput, DiskFull, Forbidden, TooLarge
 from coverslip.files import publishing
+from coverslip.outages import outage
 from coverslip.slides.reading.discovery import SlideFiles, is_clutter
 
 SPARE_DISK_BYTES = 10**9
@@ -46,9 +47,12 @@ def relative_path(name: str) -> PurePosixPath:
     return path
 
 
+def spare_bytes() -> int:
+    return shutil.disk_usage(settings.DATA_DIR).free - SPARE_DISK_BYTES
+
+
 def require_space(name: str, size: int) -> None:
-    free = shutil.disk_usage(settings.DATA_DIR).free - SPARE_DISK_BYTES
-    if size > free:
+    if size > (free := spare_bytes()):
         raise TooLarge(
             f"{name} needs {size / 1e9:.1f} GB; the server can spare {max(free, 0) / 1e9:.1f}."
         )
@@ -103,7 +107,8 @@ def unpack(archive: Path, folder: Path) -> None:
                 zipfile.ZIP_DEFLATED,
             }:
                 raise BadInput("it is not packed in the usual way (Deflate)")
-            require_space("it", size)
+            if size > spare_bytes():
+                raise DiskFull(f"The server's disk is too full to unpack {archive.name}.")
             for member, path in [(each, relative_path(each.filename)) for each in members]:
                 if not any(map(is_clutter, path.parts)):
                     with (
@@ -114,6 +119,8 @@ def unpack(archive: Path, folder: Path) -> None:
                         shutil.copyfileobj(packed, file)
     except (BadInput, TooLarge, zipfile.BadZipFile, zlib.error, RuntimeError, OSError) as error:
         shutil.rmtree(folder, ignore_errors=True)
+        if outage(error):
+            raise
         raise BadInput(
             f"{archive.name}: it cannot be unpacked: {str(error).rstrip('.')}."
         ) from error

@@ -7,7 +7,7 @@ import { Loaded, Problem } from "../../shell/states";
 
 const PROBLEMS_SHOWN = 200;
 const clock = (moment: string) =>
-  new Date(moment).toLocaleString(undefined, { dateStyle: "short", timeStyle: "medium" });
+  new Date(moment).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 export function JobLog({ job, onClose }: { job: Api["ListedJob"]; onClose(): void }) {
   const log = useQuery({

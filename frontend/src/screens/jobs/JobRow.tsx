@@ -1,7 +1,7 @@
 import { Anchor, Badge, Button, Group, Progress, Table, Text } from "@mantine/core";
 import { Link } from "react-router";
-import type { Api } from "../../api/client";
-import { isUnfinished } from "../../api/queries";
+import { type Api, api } from "../../api/client";
+import { isUnfinished, useAction } from "../../api/queries";
 import { problemsOf, useCancel, waitingFor } from "../../shell/JobProgress";
 import { count, duration, when } from "../../shell/words";
 
@@ -28,12 +28,15 @@ function Outcome({ job }: { job: Job }) {
     );
   }
   const seconds = (Date.parse(job.finished_at ?? "") - Date.parse(job.started_at ?? "")) / 1000;
-  const took = Number.isNaN(seconds) ? "" : `After ${duration(seconds)}`;
+  const took = Number.isNaN(seconds) ? "" : `Took ${duration(seconds)}`;
   return [took, problems ? count(problems, "problem") : ""].filter(Boolean).join(", with ");
 }
 
 export function JobRow({ job, onOpen }: { job: Job; onOpen(): void }) {
   const cancel = useCancel();
+  const retry = useAction(() =>
+    api.POST("/api/jobs/{job_id}/retry/", { params: { path: { job_id: job.id } } }),
+  );
   const state = STATES[job.state];
   return (
     <Table.Tr>
@@ -59,6 +62,11 @@ export function JobRow({ job, onOpen }: { job: Job; onOpen(): void }) {
           {isUnfinished(job) && job.may_cancel && (
             <Button size="compact-sm" variant="subtle" onClick={() => cancel.mutate(job.id)}>
               Cancel
+            </Button>
+          )}
+          {job.may_retry && (
+            <Button size="compact-sm" variant="subtle" onClick={() => retry.mutate()}>
+              Try again
             </Button>
           )}
           <Button size="compact-sm" variant="default" onClick={onOpen}>

@@ -35,7 +35,7 @@ function JobTable({ jobs }: { jobs: Job[] }) {
             <Table.Th>Job</Table.Th>
             <Table.Th w={120}>State</Table.Th>
             <Table.Th>Progress</Table.Th>
-            <Table.Th w={150}>
+            <Table.Th w={170}>
               <VisuallyHidden>Actions</VisuallyHidden>
             </Table.Th>
           </Table.Tr>

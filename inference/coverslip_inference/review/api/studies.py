@@ -53,7 +53,7 @@ class ReaderView(View):
         title = f"Let {model.name} read {study.name}"
         reading = ModelReading.objects.filter(study=study, model=model).first()
         if reading is None:
-            job = submit(self.user, model.project_id, "read-study", title=title, queue=Queue.LONG)
+            job = submit(self.user, model.project_id, "read-study", title=title, queue=Queue.BATCH)
             reading = ModelReading.objects.create(study=study, model=model, job=job)
         return reply(ModelReader(job_status(reading.job), reading.seen_items), 202)
 

@@ -43,8 +43,8 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="job",
-            name="stage",
-            field=models.CharField(blank=True, help_text="Names a set of parts.", max_length=32),
+            name="key",
+            field=models.CharField(blank=True, help_text="Names what a part does.", max_length=32),
         ),
         migrations.AddField(
             model_name="job",
