@@ -245,3 +245,14 @@ def test_a_count_reads_the_outlines_once(lab):
     with CaptureQueriesContext(connection) as queries:
         assert count_of(lab, slide)["is_in_invasive_outlines"]
     assert sum("\"kind\" = 'area'" in query["sql"] for query in queries) == 1
+
+
+def test_imported_detections_outlast_a_corrected_scale(lab):
+    slide = plain_slide(lab, "a.svs", (1000, 600), 0.5)
+    detection_layer(lab, slide, [(900, 500, 0.9)])
+    for mpp in (1, 0.25):
+        lab.owner.ok("POST", f"{lab.url}/slides/edit/", {"slides": [slide.pk], "mpp": mpp})
+        (layer,) = lab.owner.ok("GET", f"slides/{slide.pk}/detection-layers/")["layers"]
+        count = count_of(lab, slide)
+        assert [layer["examined_mm2"], count["mm2"]] == pytest.approx([0.6 * mpp**2] * 2)
+        assert figures(count) == (0, 1)

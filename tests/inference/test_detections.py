@@ -232,6 +232,7 @@ def test_a_layer_counts_by_subtype_and_shows_density_only_where_it_is_crowded(la
     sparse = lab.owner.ok("GET", url, view | {"threshold": 0.7})
     assert sparse["points"] == [1205, 605, sparse["kinds"].index("atypical")]
     lab.owner.ok("POST", f"{lab.url}/slides/edit/", {"slides": [slide.pk], "mpp": 4})
+    lab.project.trained_models.update(recipe="mitosis")
     assert lab.owner.ok("GET", f"slides/{slide.pk}/detection-layers/")["layers"] == []
 
 

@@ -5,7 +5,7 @@ import shapely
 
 from coverslip_inference.detections.layers import StoredLayer
 from coverslip_inference.runs.models import TrainedModel
-from tests.inference.modelling import feature, import_predictions, plain_slide, upload
+from tests.inference.modelling import evaluated, feature, import_predictions, plain_slide, upload
 
 TILES = (
     "minx,miny,width,height,prob_Other,prob_Tumor\n50,20,100,100,0.9,0.1\n150,120,100,100,0.2,0.8"
@@ -51,6 +51,14 @@ def test_wsinfers_tiles_lie_in_place(lab, slide):
         "rows": 2,
         "values": {"IDC": [100, -1, -1, 800]},
     }
+
+
+def test_imported_scores_outlast_a_corrected_scale(lab, slide):
+    model, _ = import_predictions(lab, {"S 1.csv": TILES}, classes="Tumor=idc")
+    before = layers(lab, slide)
+    lab.owner.ok("POST", f"{lab.url}/slides/edit/", {"slides": [slide.pk], "mpp": 2})
+    assert layers(lab, slide) == before
+    assert evaluated(lab, model, slides=[slide.pk])["result"]["n"] == 1
 
 
 def test_overlapping_tiles_become_the_cells_around_their_middles(lab, slide):

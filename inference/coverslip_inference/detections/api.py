@@ -106,7 +106,7 @@ class LayersView(View):
                 model=layer.model_id,
                 model_name=layer.model.name,
                 scope=DetectionLayer.Scope(layer.scope),
-                examined_mm2=layer.examined_mm2,
+                examined_mm2=layer.examined_mm2 * ((slide.mpp or 0) / layer.mpp) ** 2,
                 threshold=layers.threshold_of(layer.model),
                 counts=layer.counts,
                 trained_on_case=Past(layer.model).has_seen(slide.case_key, slide.digest),

@@ -40,8 +40,9 @@ def set_rule(user: User, project_id: int, rule: Rule) -> None:
 
 def _draft(layer: DetectionLayer, threshold: float | None = None) -> MitoticCount:
     threshold = layers.threshold_of(layer.model) if threshold is None else threshold
+    slide = layer.slide
     return MitoticCount(
-        slide=layer.slide, layer=layer, mpp=layer.mpp, threshold=threshold, is_called_invasive=False
+        slide=slide, layer=layer, mpp=slide.mpp or 0, threshold=threshold, is_called_invasive=False
     )
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import shapely
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
@@ -20,6 +20,7 @@ from coverslip_inference.detections.models import DetectionLayer
 from coverslip_inference.mitosis import point_index
 from coverslip_inference.mitosis.counting import CELL_MICRONS, CELL_MM2
 from coverslip_inference.mitosis.labels import KINDS, MITOSIS, Detections, kinds_of, named_scores
+from coverslip_inference.runs import recipes
 from coverslip_inference.runs.models import TrainedModel
 from coverslip_inference.tiling.grid import Mask, Readable
 from coverslip_inference.tiling.tissue import share_on_slide, stained_share
@@ -34,8 +35,11 @@ def layer_for(user: User, layer_id: int, needed: Role = Role.VIEWER) -> Detectio
 
 
 def current_layers() -> QuerySet[DetectionLayer]:
-    """The newest first, without those made before their slide's scale was corrected."""
-    rows = DetectionLayer.objects.filter(mpp=F("slide__mpp"), model__card__isnull=False)
+    """The newest first. A corrected scale outdates a model's, but not what was imported."""
+    is_imported = Q(model__recipe=recipes.MITOSIS.imported_recipe, slide__mpp__isnull=False)
+    rows = DetectionLayer.objects.filter(
+        Q(mpp=F("slide__mpp")) | is_imported, model__card__isnull=False
+    )
     return rows.filter(slide__binned_at=None).select_related("model", "slide").order_by("-pk")
 
 
@@ -118,7 +122,15 @@ class StoredLayer:
 
     @property
     def examined(self) -> Mask:
-        return self._array("examined").astype(bool)
+        """On the count's cells at the slide's present scale."""
+        cells, slide = self._array("examined").astype(bool), self.layer.slide
+        if not slide.mpp or slide.mpp == self.layer.mpp:
+            return cells
+        rows, columns = (
+            np.minimum((np.arange(now) + 0.5) * self.layer.mpp / slide.mpp, then - 1).astype(int)
+            for now, then in zip(cell_areas(slide).shape, cells.shape, strict=True)
+        )
+        return np.asarray(cells[np.ix_(rows, columns)], bool)
 
     def above(self, threshold: float) -> Detections:
         return self.rows[: point_index.count_from(self.rows, threshold)]

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from django.db.models import F
-from django.db.models.functions import Coalesce
 from scipy.spatial import KDTree
 from scipy.special import logit
 
@@ -19,6 +17,7 @@ from coverslip_inference.mitosis.point_index import count_from
 from coverslip_inference.review.mitosis_results import SHOWN_MICRONS
 from coverslip_inference.runs.models import Layer, TrainedModel
 from coverslip_inference.runs.recipes import TUMOUR
+from coverslip_inference.tumours.layers import current_layers
 
 OFFERED = 24
 NEVER_OFFERED = (Split.TEST, Split.VALIDATION)
@@ -47,10 +46,10 @@ def _distance(score: float, threshold: float) -> float:
 
 
 def _slides(model: TrainedModel) -> list[Unsure]:
-    scored = model.layers.filter(status=Layer.Status.OK, slide__diagnosis="", slide__binned_at=None)
-    scored = scored.filter(mpp=Coalesce(F("slide__mpp"), 0.0)).exclude(
-        slide__split__in=NEVER_OFFERED
+    scored = current_layers().filter(
+        model=model, status=Layer.Status.OK, slide__diagnosis="", slide__binned_at=None
     )
+    scored = scored.exclude(slide__split__in=NEVER_OFFERED)
     found, thresholds = [], model.thresholds
     for layer in scored.select_related("slide"):
         lesion = min(thresholds, key=lambda name: _distance(layer.scores[name], thresholds[name]))
@@ -68,14 +67,15 @@ def _figures(user: User, model: TrainedModel) -> list[Unsure]:
     }
     marked, found = marked_slides(user, model.project_id) if latest else {}, []
     for layer in latest.values():
+        mpp = layer.slide.mpp or 1
         everything = layers.StoredLayer(layer).rows
         middle = count_from(everything, layers.threshold_of(model))
         near = everything[max(0, middle - 4 * OFFERED) : middle + 4 * OFFERED]
         if own := marked.get(layer.slide_id):
             marks = KDTree(places_of(own.figures))
-            is_unmarked = marks.query(near[:, :2])[0] * layer.mpp > MATCH_MICRONS
+            is_unmarked = marks.query(near[:, :2])[0] * mpp > MATCH_MICRONS
             near = near[is_unmarked & ~shapely.intersects_xy(own.complete, near[:, 0], near[:, 1])]
-        side = SHOWN_MICRONS / layer.mpp
+        side = SHOWN_MICRONS / mpp
         found += [
             Unsure(
                 layer.slide_id,

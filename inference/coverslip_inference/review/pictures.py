@@ -21,7 +21,7 @@ from coverslip_inference.review.items import Item
 from coverslip_inference.review.mitosis_results import SHOWN_MICRONS
 from coverslip_inference.review.models import Evaluation
 from coverslip_inference.review.queues import slide_of
-from coverslip_inference.tumours.layers import TileMap
+from coverslip_inference.tumours.layers import TileMap, current_layers
 
 PICTURE = (1120, 840)
 TILES_ACROSS, FIGURE_BOXES_ACROSS = 4, 5
@@ -128,7 +128,7 @@ def picture_of(evaluation: Evaluation, item: Item, *, is_plain: bool = False) ->
         micron = width / SHOWN_MICRONS
         sheet.mark(label.figures, MARK_MICRONS * micron)
         sheet.trace(shapely.Point(item.middle).buffer(MATCH_MICRONS * micron), BLACK)
-    elif (layer := model.layers.filter(slide=slide, mpp=slide.mpp or 0).first()) and layer.grid:
+    elif (layer := current_layers().filter(model=model, slide=slide).first()) and layer.grid:
         lesion, threshold = model.classes.lesions.index(item.lesion), model.thresholds[item.lesion]
         hot = _hot_area(TileMap.of(layer), lesion, threshold, box)
         sheet.tint(hot, HOT)

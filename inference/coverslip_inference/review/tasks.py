@@ -13,7 +13,7 @@ from coverslip.slides.models import Slide, Split
 from coverslip.slides.reading.reader import SlideReader
 from coverslip_annotations.agreement.tally import MISSING
 from coverslip_annotations.studies.design import Design
-from coverslip_inference.detections.layers import StoredLayer
+from coverslip_inference.detections.layers import StoredLayer, searched_layers
 from coverslip_inference.detections.models import DetectionLayer
 from coverslip_inference.detections.prediction import Predictor as MitosisPredictor
 from coverslip_inference.metrics.detection import MATCH_MICRONS
@@ -37,6 +37,7 @@ from coverslip_inference.runs.spreading import spread_scan
 from coverslip_inference.runs.tasks import a_part_each, surviving_model
 from coverslip_inference.runs.training import ModelRun
 from coverslip_inference.tiling.grid import Progress
+from coverslip_inference.tumours.layers import current_layers
 
 TRAINING_SHARE = 0.7
 
@@ -52,11 +53,11 @@ def _slide_outcomes(
     slides: list[Slide],
     report: Report,
 ) -> Iterator[tuple[Slide, object]]:
-    def stored() -> dict[tuple[int, float | None], Layer]:
-        return {(layer.slide_id, layer.mpp): layer for layer in model.layers.all()}
+    def stored() -> dict[int, Layer]:
+        return {layer.slide_id: layer for layer in current_layers().filter(model=model)}
 
     layers, problems = stored(), {}
-    unscored = [slide for slide in slides if (slide.pk, slide.mpp) not in layers]
+    unscored = [slide for slide in slides if slide.pk not in layers]
     if model.recipe == TUMOUR.imported_recipe:
         problems = {slide.pk: NOT_IMPORTED for slide in unscored}
     elif unscored:
@@ -66,7 +67,7 @@ def _slide_outcomes(
             problems[slide.pk] = " ".join(part.result["problems"])
         layers = stored()
     for slide in slides:
-        if (layer := layers.get((slide.pk, slide.mpp))) is None:
+        if (layer := layers.get(slide.pk)) is None:
             yield slide, Refusal(problems.get(slide.pk) or "it was changed or binned meanwhile.")
         elif layer.status == Layer.Status.NO_TISSUE:
             yield slide, NoTissue()
@@ -85,7 +86,7 @@ def _mitosis_part(
         return judging.of_subtypes(
             predictor.subtypes_at(SlideReader(slide.present_file()), mpp, points)
         )
-    whole = model.detection_layers.filter(slide=slide, mpp=mpp, scope=DetectionLayer.Scope.TISSUE)
+    whole = searched_layers().filter(model=model, slide=slide, scope=DetectionLayer.Scope.TISSUE)
     if layer := whole.first():
         return judging.of_detections(StoredLayer(layer).rows)
     predictor.refuse_if_imported(slide)

@@ -13,7 +13,7 @@ from coverslip.slides.access import slide_for
 from coverslip_inference.runs.cards import Past
 from coverslip_inference.runs.models import Layer
 from coverslip_inference.runs.operations import model_for
-from coverslip_inference.tumours.layers import HotSpot, Preview, TileMap, hot_spots
+from coverslip_inference.tumours.layers import HotSpot, Preview, TileMap, current_layers, hot_spots
 
 FULL = 1000
 
@@ -81,9 +81,9 @@ def _heatmap(tiles: TileMap, lesions: tuple[str, ...]) -> Response:
 class LayersView(View):
     @schema(returns=list[LayerSummary])
     def get(self, request: Request, slide_id: int) -> Response:
-        """The slide's layers, without those that were made before its scale was corrected."""
+        """The slide's layers, without those that a corrected scale has outdated."""
         slide = slide_for(self.user, slide_id)
-        layers = slide.layers.filter(mpp=slide.mpp or 0, model__card__isnull=False)
+        layers = current_layers().filter(slide=slide, model__card__isnull=False)
         return reply([_summary(layer) for layer in layers.order_by("-model_id")])
 
 

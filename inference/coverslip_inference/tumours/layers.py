@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import shapely
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Coalesce
 from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
@@ -17,10 +19,17 @@ from coverslip.slides.models import Slide
 from coverslip_inference.dcis.calls import Scores
 from coverslip_inference.metrics.classification import Floats
 from coverslip_inference.runs.models import Layer, TrainedModel
+from coverslip_inference.runs.recipes import TUMOUR
 from coverslip_inference.tiling.grid import NEIGHBOURS, Mask, TileGrid, cell_scores
 
 PREVIEW_SECONDS = 1.0
 MAX_HOT_SPOTS = 200
+
+
+def current_layers() -> QuerySet[Layer]:
+    """A corrected scale outdates a model's layers, but not those that were imported."""
+    is_at_scale = Q(mpp=Coalesce(F("slide__mpp"), 0.0))
+    return Layer.objects.filter(is_at_scale | Q(model__recipe=TUMOUR.imported_recipe))
 
 
 @dataclass(frozen=True)
