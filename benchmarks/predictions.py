@@ -5,7 +5,7 @@ import numpy as np
 from coverslip.accounts.operations import shell_user
 from coverslip.jobs.models import Job, Queue
 from coverslip.slides.models import Slide
-from coverslip_inference.detections.layers import store_layer
+from coverslip_inference.detections.layers import write_layer
 from coverslip_inference.detections.models import DetectionLayer
 from coverslip_inference.mitosis.labels import MITOSIS, SUBTYPES
 from coverslip_inference.review.importing import imported_card
@@ -27,4 +27,6 @@ def random_layer(slide_id: int, count: int) -> DetectionLayer:
     )
     rows = rng.random((count, 3 + len(SUBTYPES)), np.float32)
     rows[:, :2] *= slide.width, slide.height
-    return store_layer(model, slide, DetectionLayer.Scope.TISSUE, rows, np.ones((1, 1), bool))
+    layer = write_layer(model, slide, DetectionLayer.Scope.TISSUE, rows, np.ones((1, 1), bool))
+    layer.save()
+    return layer

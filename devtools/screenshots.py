@@ -29,6 +29,7 @@ def shots(scene: Scene) -> dict[str, list[str]]:
         "mitoses": [detections, "button Count in", "key y", *["key ArrowLeft"] * 6],
         "evaluation": [f"{evaluations}/{scene.other_evaluation}"],
         "review": [f"/review/{scene.other_evaluation}", "button Previous"],
+        "jobs": ["/jobs"],
     }
 
 

@@ -11,7 +11,7 @@ from coverslip.jobs.models import Job
 from coverslip.slides.reading.reader import SlideReader
 from coverslip.synthetic.svs import write_svs
 from coverslip_inference.dcis.paper_network import TileNetwork
-from coverslip_inference.detections.layers import examined_tissue, store_layer
+from coverslip_inference.detections.layers import examined_tissue, write_layer
 from coverslip_inference.learning.encoders import Architecture
 from coverslip_inference.mitosis.labels import SUBTYPES
 from coverslip_inference.review.importing import imported_card
@@ -126,7 +126,9 @@ def detection_layer(lab, slide, rows=(), name="planted"):
         if subtype:
             row[3:] = [each in subtype for each in SUBTYPES]
     examined = examined_tissue(SlideReader(slide.file), slide.mpp, None)
-    return store_layer(model, slide, "tissue", found, examined)
+    layer = write_layer(model, slide, "tissue", found, examined)
+    layer.save()
+    return layer
 
 
 def upload(name, content):

@@ -79,9 +79,10 @@ def _counts(rows: Detections, thresholds: Mapping[str, float]) -> dict[str, list
     return counts
 
 
-def store_layer(
+def write_layer(
     model: TrainedModel, slide: Slide, scope: str, found: Detections, examined: Mask
 ) -> DetectionLayer:
+    """Its files are written. Saving its row publishes it."""
     rows = found[np.argsort(-found[:, 2], kind="stable")]
     layer = DetectionLayer(
         model=model,
@@ -95,7 +96,6 @@ def store_layer(
     for name, array in (("rows", rows), ("index", index), ("examined", examined)):
         with publishing(layer.folder / f"{name}.npy") as draft:
             np.save(draft, array)
-    layer.save()
     return layer
 
 

@@ -162,9 +162,11 @@ class Predictor(BasePredictor):
             detected = self.detect(reader, mpp, area, on_progress, scan)
             rows = no_detections() if detected is None else detected
             examined = layers.examined_tissue(reader, mpp, area)
+        layer = layers.write_layer(self.model, slide, scope, rows, examined)
         with run.publishing():
+            layer.save()
             run.finish(scored(self.model.pk, 1))
-            return layers.store_layer(self.model, slide, scope, rows, examined)
+        return layer
 
     def _of_marks(self, slide: Slide, reader: SlideReader, mpp: float) -> Detections:
         marked = marked_slides(shell_user(), slide.project_id, slide).get(slide.pk)

@@ -83,8 +83,8 @@ def start_import(
 
 def import_job(run: Run, *, threshold: float, renamed: dict[str, str]) -> dict[str, Any]:
     model = TrainedModel.objects.filter(job=run.job).first()
-    if model is None or model.card:
-        return {"model": model and model.pk, "scored": 0, "problems": []}
+    if model is None:
+        return {"model": None, "scored": 0, "problems": []}
     _clear(run, model)
     work = Import(run, model, threshold, renamed)
     try:
@@ -94,8 +94,11 @@ def import_job(run: Run, *, threshold: float, renamed: dict[str, str]) -> dict[s
         raise
     with run.publishing():
         model.save(update_fields=["recipe", "card"])
+        run.finish(
+            result := {"model": model.pk, "scored": len(work.done), "problems": work.problems}
+        )
     shutil.rmtree(model.folder / "files")
-    return {"model": model.pk, "scored": len(work.done), "problems": work.problems}
+    return result
 
 
 def _clear(run: Run, model: TrainedModel) -> None:
@@ -270,7 +273,9 @@ class Import:
                 self.problems.append(str(error))
                 continue
             rows = _kept_on(slide, mpp, found.rows(meanings))
-            detection_layers.store_layer(
+            layer = detection_layers.write_layer(
                 self.model, slide, DetectionLayer.Scope.TISSUE, rows, tissue
             )
+            with self.run.publishing():
+                layer.save()
             self.done.add(slide.pk)
