@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import numpy as np
@@ -44,6 +45,7 @@ _MEANINGS = {
 }
 
 
+@lru_cache(1024)
 def meaning_of(label: str | None) -> str | None:
     return _MEANINGS.get(fold_answer(label or ""))
 
@@ -66,6 +68,14 @@ def label_meanings(project_id: int) -> dict[int, str]:
     labels = Label.objects.filter(project_id=project_id)
     meanings = {e.pk: CANNOT_TELL if e.is_uncertain else meaning_of(e.name) for e in labels}
     return {pk: meaning for pk, meaning in meanings.items() if meaning}
+
+
+class Drawn(NamedTuple):
+    uid: UUID
+    kind: str
+    meaning: str
+    geometry: BaseGeometry
+    boxes: list[list[float]]  # the bounds of each of its parts
 
 
 @dataclass
@@ -96,10 +106,14 @@ def marked_slides(user: User, project_id: int, only: Slide | None = None) -> dic
     shapes = Shape.objects.live().filter(label_id__in=meanings)
     shapes = shapes.filter(slide=only) if only else shapes.filter(slide__project_id=project_id)
     by_slide = defaultdict(list)
-    for pk, uid, kind, label, text in shapes.order_by("pk").values_list(
-        "slide", "uid", "kind", "label", "geometry"
-    ):
-        by_slide[pk].append((uid, kind, meanings[label], shapely.from_geojson(text)))
+    stored = list(shapes.order_by("pk").values_list("slide", "uid", "kind", "label", "geometry"))
+    geometries = shapely.from_geojson(np.array([row[-1] for row in stored], object))
+    parts, owners = shapely.get_parts(geometries, return_index=True)
+    boxes = defaultdict(list)
+    for owner, box in zip(owners.tolist(), shapely.bounds(parts).tolist(), strict=True):
+        boxes[owner].append(box)
+    for number, (pk, uid, kind, label, _) in enumerate(stored):
+        by_slide[pk].append(Drawn(uid, kind, meanings[label], geometries[number], boxes[number]))
     found = {pk: _from_shapes(slides[pk], own) for pk, own in by_slide.items() if pk in slides}
 
     agreed = defaultdict(list)
@@ -109,7 +123,7 @@ def marked_slides(user: User, project_id: int, only: Slide | None = None) -> dic
     for figure in sorted(consensus, key=lambda each: closing.index(each.study)):
         agreed[figure.slide].append(figure)
     for pk, figures in agreed.items():
-        marked = found.setdefault(pk, _from_shapes(slides[pk], ()))
+        marked = found[pk] = found.get(pk) or _from_shapes(slides[pk], ())
         if marked.slide.is_crop:
             marked.case, marked.split = figures[0].case.casefold() or marked.case, figures[0].split
         _add_consensus(marked, figures)
@@ -132,6 +146,8 @@ def _on_one_place(figures: Sequence[Figure], slide: Slide) -> list[tuple[int, in
 
 def _reconciled(marks: Sequence[Figure]) -> Figure:
     """Marks on one figure count once. What they disagree on is unknown, and so is all below it."""
+    if len(marks) == 1:
+        return marks[0]
     agreed: dict[str, Any] = {}
     for level in ("is_mitosis", "level_1", "level_2"):
         if len(said := {getattr(mark, level) for mark in marks} - {None}) != 1:
@@ -140,15 +156,14 @@ def _reconciled(marks: Sequence[Figure]) -> Figure:
     return replace(Figure(marks[0].x, marks[0].y, None), **agreed)
 
 
-def _from_shapes(slide: Slide, shapes: Iterable[tuple[UUID, str, str, BaseGeometry]]) -> Marked:
+def _from_shapes(slide: Slide, shapes: Iterable[Drawn]) -> Marked:
     """The one rule for what a mark is."""
     marked, areas = Marked(slide, slide.case_key, slide.split), defaultdict(list)
     marks, own_shapes = [], []
-    for uid, kind, meaning, geometry in shapes:
+    for uid, kind, meaning, geometry, parts in shapes:
         if kind == Shape.Kind.COMPLETE_AREA or (kind, meaning) == (Shape.Kind.AREA, CANNOT_TELL):
             areas[meaning].append(geometry)
         elif kind != Shape.Kind.LINE:
-            parts = shapely.bounds(shapely.get_parts(geometry)).tolist()
             for left, top, right, bottom in parts:
                 # An outline of normal tissue is no normal mitosis.
                 if max(right - left, bottom - top) * (slide.mpp or 0) <= LARGEST_BOX_MICRONS:

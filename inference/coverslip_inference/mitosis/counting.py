@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+from scipy import fft, ndimage
 from scipy.special import betaincinv
 
 from coverslip_inference.tiling.grid import Mask, Place
@@ -18,6 +18,7 @@ COUNTED_CELLS = round(COUNTED_MM2 / CELL_MM2)
 # Twice the radius of a round 2 mm². On a core narrower than 0.6 mm it takes a second field.
 REACH_CELLS = 32
 MAX_FIELDS = 20
+STEPS_A_RING = 128
 
 Cells = NDArray[np.intp]  # rows of row and column
 
@@ -36,23 +37,48 @@ def field_at(tissue: Mask, centre: Place, wanted: int) -> Cells:
     return cells[tissue[cells[:, 0], cells[:, 1]]][:wanted]
 
 
+def _fields_everywhere(tissue: Mask, figures: NDArray[np.int32], wanted: int) -> NDArray[np.int64]:
+    """By cell: its field's figures, the cells that it lacks, and the steps that it took.
+
+    All fields grow together, a ring at a time. Only one that fills up within a ring goes through
+    it cell by cell, and only if it can still become the best.
+    """
+    steps = _nearest_first()[(np.abs(_nearest_first()) < tissue.shape).all(1)]
+    both = np.pad(np.stack([tissue, figures * tissue]), [(0, 0), *[(REACH_CELLS,) * 2] * 2])
+    shape = [fft.next_fast_len(length, real=True) for length in both.shape[1:]]
+    spectra, (height, width) = fft.rfft2(both.astype(float), shape), tissue.shape
+    found, room, taken = fields = np.zeros((3, height, width), np.int64)
+    room[tissue] = wanted
+    for ring in np.split(steps + REACH_CELLS, range(wanted, len(steps), STEPS_A_RING)):
+        if not room.any():
+            break
+        kernel = np.zeros((2 * REACH_CELLS + 1,) * 2)
+        kernel[tuple(ring.T)] = 1
+        sums = fft.irfft2(spectra * fft.rfft2(kernel, shape).conj(), shape)[:, :height, :width]
+        cells, inside = sums.round().astype(np.int64)
+        takes_all = (room > cells) | (room == len(ring))
+        fills_up = (room > 0) & ~takes_all
+        fields += takes_all * np.stack([inside, -cells, np.full_like(cells, len(ring))])
+        # Among equals, a field that was full before took fewer steps.
+        most = found.max()
+        to_reach = most + (tissue & (room == 0) & (found == most)).any()
+        has_hope = found + inside >= to_reach
+        best = rows, columns = np.nonzero(fills_up & has_hope)
+        offered, counts = both[:, rows[:, None] + ring[:, 0], columns[:, None] + ring[:, 1]]
+        is_growing = offered.cumsum(1) - offered < room[best][:, None]
+        found[best] += (counts * is_growing).sum(1)
+        taken[best] += is_growing.sum(1)
+        found[fills_up & ~has_hope] = -1
+        room[fills_up] = 0
+    return fields
+
+
 def busiest_centre(tissue: Mask, figures: NDArray[np.int32], wanted: int) -> Place:
-    """Tries every cell of tissue. Among equals, the one whose field is fullest, then roundest."""
+    """Of all cells of tissue. Among equals, the one whose field is fullest, then roundest."""
     (top, left), (bottom, right) = (pick(np.argwhere(tissue), 0) for pick in (np.min, np.max))
     window = np.s_[top : bottom + 1, left : right + 1]
-    is_tissue, counts = np.pad(tissue[window], REACH_CELLS), np.pad(figures[window], REACH_CELLS)
-    height, width = tissue[window].shape
-    room = np.where(tissue[window], np.int16(wanted), np.int16(0))
-    found, steps = np.zeros(room.shape, np.int32), np.zeros(room.shape, np.int16)
-    for row, column in (_nearest_first() + REACH_CELLS).tolist():
-        if not (is_growing := room > 0).any():
-            break
-        shifted = np.s_[row : row + height, column : column + width]
-        takes = is_growing & is_tissue[shifted]
-        found += takes * counts[shifted]
-        room -= takes
-        steps += is_growing
-    is_best = tissue[window].copy()
+    found, room, steps = _fields_everywhere(tissue[window], figures[window], wanted)
+    is_best, width = tissue[window].copy(), found.shape[1]
     for merit in (found, -room, -steps):
         is_best &= merit == merit[is_best].max()
     # The innermost of them, so that the figures do not sit at the field's edge.
