@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, groupby
+from operator import itemgetter
 from typing import Any, BinaryIO
 
+import numpy as np
 import orjson
 import shapely
 from shapely.geometry.base import BaseGeometry
@@ -174,27 +176,33 @@ def write(slides: Slides, out: BinaryIO) -> None:
     for image_id, (slide, annotations) in enumerate(slides, 1):
         size = {"width": slide.width, "height": slide.height}
         images.append({"id": image_id, "file_name": slide.name, **size})
-        for annotation in annotations:
-            for record in _objects(annotation.geometry):
-                number = next(numbers)
-                category = categories.setdefault(annotation.label or NO_LABEL, len(categories) + 1)
-                record |= {"id": number, "image_id": image_id, "category_id": category}
-                out.write((b",\n" if number > 1 else b"\n") + orjson.dumps(record))
+        for owner, record in _objects([annotation.geometry for annotation in annotations]):
+            number, label = next(numbers), annotations[owner].label or NO_LABEL
+            category = categories.setdefault(label, len(categories) + 1)
+            record |= {"id": number, "image_id": image_id, "category_id": category}
+            out.write((b",\n" if number > 1 else b"\n") + orjson.dumps(record))
     named = [{"id": number, "name": name} for name, number in categories.items()]
     out.write(b'\n],"images":%b,"categories":%b}\n' % (orjson.dumps(images), orjson.dumps(named)))
 
 
-def _objects(geometry: BaseGeometry) -> Iterator[Record]:
-    """An area is one object and a point is a box of no size. COCO has no lines."""
-    parts = shapely.get_parts(geometry)
-    dimension = shapely.get_dimensions(geometry)
-    if dimension == 2:
-        yield _object(geometry, [keyhole_outline(part).ravel().tolist() for part in parts])
-    elif dimension == 0:
-        yield from (_object(point, []) for point in parts)
+def _objects(geometries: list[BaseGeometry]) -> Iterator[tuple[int, Record]]:
+    """By shape. An area is one object and a point is a box of no size. COCO has no lines."""
+    whole = np.array(geometries, object)
+    dimensions, boxes, areas = (
+        measure(whole).tolist()
+        for measure in (shapely.get_dimensions, shapely.bounds, shapely.area)
+    )
+    parts, owners = shapely.get_parts(whole, return_index=True)
+    described = zip(owners.tolist(), parts, shapely.bounds(parts).tolist(), strict=True)
+    for owner, own in groupby(described, itemgetter(0)):
+        if dimensions[owner] == 2:
+            outlines = [keyhole_outline(part).ravel().tolist() for _, part, _ in own]
+            yield owner, _object(boxes[owner], areas[owner], outlines)
+        elif dimensions[owner] == 0:
+            yield from ((owner, _object(box, 0.0, [])) for *_, box in own)
 
 
-def _object(geometry: BaseGeometry, segmentation: list[list[float]]) -> Record:
-    left, top, right, bottom = geometry.bounds
+def _object(bounds: list[float], area: float, segmentation: list[list[float]]) -> Record:
+    left, top, right, bottom = bounds
     box = [left, top, right - left, bottom - top]
-    return {"segmentation": segmentation, "bbox": box, "area": geometry.area, "iscrowd": 0}
+    return {"segmentation": segmentation, "bbox": box, "area": area, "iscrowd": 0}

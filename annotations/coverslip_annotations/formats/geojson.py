@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any, BinaryIO
 
+import numpy as np
 import orjson
 import shapely
 
@@ -124,11 +125,12 @@ def _add_details(annotation: Annotation, details: dict[str, Any]) -> None:
 
 def write(annotations: Sequence[Annotation], out: BinaryIO) -> None:
     out.write(b'{"type":"FeatureCollection","features":[')
+    geometries = shapely.to_geojson(np.array([each.geometry for each in annotations], object))
     for index, annotation in enumerate(annotations):
         feature = {
             "type": "Feature",
             **({"id": annotation.id} if annotation.id else {}),
-            "geometry": orjson.Fragment(shapely.to_geojson(annotation.geometry)),
+            "geometry": orjson.Fragment(geometries[index]),
             "properties": feature_properties(annotation),
         }
         out.write((b",\n" if index else b"\n") + orjson.dumps(feature))

@@ -1,6 +1,6 @@
 """Between stored shapes, annotations and GeoJSON features."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from functools import cache
 from typing import Any
@@ -58,8 +58,7 @@ def _annotation(geometry: BaseGeometry, label: Label | None, details: Details) -
     )
 
 
-def annotations_of(shapes: QuerySet[Shape], project_id: int) -> list[Annotation]:
-    labels = Label.objects.filter(project_id=project_id).in_bulk()
+def annotations_of(shapes: QuerySet[Shape], labels: Mapping[int, Label]) -> list[Annotation]:
     rows = list(shapes.order_by("pk").values_list("uid", "geometry", "label", "details"))
     geometries = shapely.from_geojson(np.array([text for _, text, *_ in rows], object))
     found = []

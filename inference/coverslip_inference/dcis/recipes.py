@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from coverslip_inference.learning.settings import PatientSettings, Settings, between, one_of
-from coverslip_inference.tiling.tissue import TissueRule
+from coverslip_inference.tiling.grid import TissueRule
 
 PAPER_ENCODER = "tf_efficientnet_b1.ns_jft_in1k"
 SCANNING_ENCODER = "mobilenetv3_large_100.ra_in1k"

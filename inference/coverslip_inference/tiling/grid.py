@@ -4,7 +4,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from os import cpu_count
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ READING_THREADS = max(1, min(8, (cpu_count() or 1) // 2))
 
 Pixels = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
+TissueRule = Literal["stain", "otsu"]
 Place = tuple[int, int]  # row and column
 Progress = Callable[[float], None]
 # What a network makes of each wanted tile of one slide, wherever that is computed.

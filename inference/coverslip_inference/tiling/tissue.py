@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from math import ceil
-from typing import Literal
 
 import numpy as np
 import shapely
@@ -11,9 +10,7 @@ from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
 from coverslip.slides.reading.source import Box, Size
-from coverslip_inference.tiling.grid import Mask, Pixels, Readable, TileGrid
-
-TissueRule = Literal["stain", "otsu"]
+from coverslip_inference.tiling.grid import Mask, Pixels, Readable, TileGrid, TissueRule
 
 OVERVIEW_STEP = 8  # tile pixels for each pixel of the overview
 STRIP_PIXELS = 2**21

@@ -17,7 +17,7 @@ from coverslip.jobs.models import HEARTBEAT_SECONDS, Job, Queue, Worker, process
 from coverslip.jobs.running import first_waiting, run_job
 
 # People who draw, vote or wait for an upload come first.
-NICENESS = {Queue.SHORT: 0, Queue.BATCH: 10, Queue.LONG: 15, Queue.IDLE: 19}
+NICENESS = {Queue.SHORT: 0, Queue.BATCH: 3, Queue.LONG: 6, Queue.IDLE: 19}
 
 logger = logging.getLogger(__name__)
 
