@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from django.core.cache import cache as django_cache
 from hypothesis import settings as hypothesis_settings
+from hypothesis.internal.conjecture import providers
 from rest_framework.test import APIClient
 
 from coverslip.accounts.operations import create_user
@@ -23,12 +24,14 @@ from devtools import services
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+# It would also draw on the constants of whichever modules are loaded, which differs between runs.
+providers._get_local_constants = providers.Constants
 
 cached_tissue = cache(draw_tissue)
 
 
 def pytest_collection_modifyitems(config, items):
-    """The run on PostgreSQL leaves out what uses no database, or brings its own."""
+    """The run on PostgreSQL leaves out what uses no database, and what is marked `once`."""
 
     def depends_on_stack(item):
         has_database = item.get_closest_marker("django_db") or {"db", "server"} & {
@@ -38,6 +41,8 @@ def pytest_collection_modifyitems(config, items):
             has_database or "Server" in vars(item.module)
         )
 
+    # Slow files first, so that no core is left alone with one at the end.
+    items.sort(key=lambda item: {"browser": 0, "tests": 1}.get(item.path.parent.name, 2))
     if os.environ["DATABASE_URL"]:
         config.hook.pytest_deselected(items=[each for each in items if not depends_on_stack(each)])
         items[:] = filter(depends_on_stack, items)

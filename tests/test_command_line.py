@@ -113,6 +113,7 @@ def test_training_in_a_worker_outlives_a_restart(server, cohort):
     assert [epoch["number"] for epoch in history] == list(range(1, 41))
 
 
+@pytest.mark.once
 def test_the_demo_fills_every_screen_without_a_network(server):
     server.environment["HF_HUB_OFFLINE"] = "1"
     project = f"projects/{server.json('demo')['id']}"

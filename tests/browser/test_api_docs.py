@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.once
 
 
 def test_the_docs_come_from_this_server_and_try_a_write_with_the_session(team, open_page):

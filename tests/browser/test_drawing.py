@@ -7,6 +7,8 @@ from devtools.waiting import eventually
 from tests.annotations.shapes import geometry_of, label_of, own
 from tests.browser.easel import SMALL, Easel, corners
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture
 def easel(team):

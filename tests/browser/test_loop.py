@@ -63,7 +63,9 @@ def read_study(page, keys):
     follow(page, "Start reading")
     for number, key in enumerate(keys, 1):
         expect(page.get_by_role("heading", name=f"Item {number} of {len(keys)}")).to_be_visible()
-        expect(page.get_by_role("img", name="Crop")).to_have_attribute("aria-busy", "false")
+        expect(page.get_by_role("img", name="Crop", exact=True)).to_have_attribute(
+            "aria-busy", "false"
+        )
         page.wait_for_timeout(400)
         page.keyboard.press(key)
     press(page, "Submit my votes")

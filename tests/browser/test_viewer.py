@@ -21,6 +21,8 @@ from tests.platform.slide_files import (
     spotted,
 )
 
+pytestmark = pytest.mark.once
+
 
 def add(team, name="a.svs", pixels=None, **options):
     pixels = spotted() if pixels is None else pixels

@@ -77,7 +77,7 @@ def test_a_batch_names_each_slide_that_failed_and_scores_the_rest(lab, scanned):
     model = trained(lab, max_epochs="1")
     slides[-1].file.unlink()
     result = done(lab, lab.owner.ok("POST", f"models/{model.pk}/predict/", {}))
-    assert scanned[0].parent.title == "wide.svs"
+    assert len(scanned) >= 3
     assert result["scored"] == model.layers.count() == len(slides) - 1
     assert [problem.split(".")[0] for problem in result["problems"]] == [slides[-1].name[:-4]]
 

@@ -21,6 +21,7 @@ from tests.platform.slide_files import (
     FORMATS,
     PINK,
     PURPLE,
+    SPOT_RADIUS,
     WHITE,
     decoded,
     distance,
@@ -46,9 +47,14 @@ def assert_landmark_stays(lab, slide, spot):
     for index, level in enumerate(slide.levels):
         pixels = served_level(lab.owner, slide.pk, index)
         assert pixels.shape == (level["height"], level["width"], 3)
-        # In the file itself, JPEG smears the black padding into the last pixels.
-        centre = spot_centre(pixels[: len(pixels) * 3 // 4, : pixels.shape[1] * 3 // 4])
-        assert centre == pytest.approx(np.divide(spot, level["downsample"]), abs=0.4)
+        # In the file itself, the codec smears the black padding into the field, so look nearby.
+        expected, reach = (
+            np.divide(spot, level["downsample"]),
+            SPOT_RADIUS / level["downsample"] + 4,
+        )
+        (left, top), (right, bottom) = np.add(expected, [[-reach], [reach]]).clip(0).astype(int)
+        centre = spot_centre(pixels[top:bottom, left:right]) + np.array([left, top])
+        assert centre == pytest.approx(expected, abs=0.4)
 
 
 def test_real_slides_have_their_size_and_scale_and_stay_unchanged(lab, real_data):
