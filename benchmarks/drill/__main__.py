@@ -22,8 +22,9 @@ DRILLS = ("workers", "disk", "crowd")
 
 
 def _staff(site: Site) -> None:
+    """As on one machine, where each job has one worker."""
     for queue in ("short", "long", "batch"):
-        site.start_worker(queue)
+        site.start_worker(queue, "--no-parts")
     site.await_workers()
 
 
@@ -42,7 +43,7 @@ def _workers(stack: str, folder: Path, files: list[Path]) -> None:
             site.start_worker("batch")
         site.await_workers()
         faults.spread_out(Pipeline(site, "Spread", files, SIZE), undisturbed)
-        click.echo("  on three workers for batches, the result is the same as on one")
+        click.echo("  with two more workers that take parts, the result is the same as on one")
         again = faults.deliver_twice(Pipeline(site, "Twice", files, SIZE), undisturbed)
         say("messages delivered again, with the same result", again, "")
         if site.department:

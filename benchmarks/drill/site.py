@@ -34,11 +34,14 @@ class Site:
     def new_project(self, name: str) -> int:
         return int(self.admin.post("projects/", {"name": name})["id"])
 
-    def start_worker(self, queue: str) -> None:
+    def start_worker(self, queue: str, *options: str) -> None:
         """As on a machine of its own."""
         with self.server.log.with_name("workers.log").open("a") as log:
             worker = subprocess.Popen(
-                [*COMMAND, "worker", queue], env=self.server.environment, stdout=log, stderr=log
+                [*COMMAND, "worker", queue, *options],
+                env=self.server.environment,
+                stdout=log,
+                stderr=log,
             )
         self.workers.setdefault(queue, []).append(worker)
 
@@ -66,10 +69,11 @@ class Site:
         """With its supervisor dead too, only silence tells of a worker's death."""
         for queue, own in self.workers.items():
             for each in [each for each in own if each.pid == supervisor]:
+                options = psutil.Process(supervisor).cmdline()[len(COMMAND) + 2 :]
                 each.kill()
                 each.wait()
                 own.remove(each)
-                self.start_worker(queue)
+                self.start_worker(queue, *options)
 
     def log_of(self, job: Any) -> list[str]:
         return [line["text"] for line in self.admin.get(f"jobs/{job['id']}/log/")]

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from django.db import connection, transaction
-from psycopg2.extras import execute_values
+from django.db import transaction
 
 from coverslip.accounts.models import User
 from coverslip.projects.access import fetch, project_for
 from coverslip.projects.models import Role
+from coverslip.rows import insert_rows
 from coverslip_annotations.regions import sheets
 from coverslip_annotations.regions.models import Batch, Shape
 
@@ -15,25 +15,19 @@ ROWS_A_TRANSACTION = 5000
 
 
 def insert_shapes(template: Shape, rows: list[tuple[Any, ...]]) -> None:
-    """bulk_create would spend longer on building its rows than the file took to parse."""
     meta = Shape._meta
     by_name = {each.name: each for each in meta.concrete_fields}
     varying = [by_name[name] for name in ("uid", "label", "kind", "geometry", "details")]
     fixed = [each for each in meta.concrete_fields if each not in varying and not each.primary_key]
     database = transaction.get_connection()
     shared = [each.get_db_prep_save(getattr(template, each.attname), database) for each in fixed]
-    columns = [connection.ops.quote_name(str(each.column)) for each in (*varying, *fixed)]
     to_database = varying[-1].get_db_prep_save
     values = [
         (uid.hex, *rest, details and to_database(details, database), *shared)
         for uid, *rest, details in rows
     ]
-    insert = f"INSERT INTO {meta.db_table} ({', '.join(columns)}) VALUES"
-    with transaction.atomic(), connection.cursor() as cursor, database.wrap_database_errors:
-        if database.vendor == "postgresql":  # Its executemany makes a round trip for each row.
-            execute_values(cursor.cursor, f"{insert} %s", values, page_size=1000)
-        else:
-            cursor.executemany(f"{insert} ({', '.join(['%s'] * len(columns))})", values)
+    with transaction.atomic():
+        insert_rows(database, meta.db_table, [*varying, *fixed], values)
 
 
 def remove_batch(batch: Batch) -> None:

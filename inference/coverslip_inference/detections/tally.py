@@ -115,6 +115,11 @@ def _figures(kinds: Sequence[str], mm2: float) -> Figures:
     return found
 
 
+def _united(areas: list[BaseGeometry]) -> BaseGeometry:
+    """Most outlines touch no other."""
+    return shapely.disjoint_subset_union_all(areas) if areas else shapely.Polygon()
+
+
 def _outlined(slide: Slide) -> tuple[BaseGeometry, BaseGeometry, BaseGeometry]:
     """What is invasive, as much of it as a person has drawn or verified, and what is left out."""
     labels = Label.objects.filter(project_id=slide.project_id).values_list("pk", "name")
@@ -132,11 +137,11 @@ def _outlined(slide: Slide) -> tuple[BaseGeometry, BaseGeometry, BaseGeometry]:
         (left_out if names[label] in LEFT_OUT_LABELS else invasive).append(
             shapely.from_geojson(text)
         )
-    sure = shapely.union_all(vouched)
+    sure = _united(vouched)
     return (
-        shapely.union_all([sure, *proposed]) if proposed else sure,
+        _united([sure, *proposed]) if proposed else sure,
         sure,
-        shapely.union_all(left_out),
+        _united(left_out),
     )
 
 
@@ -230,8 +235,12 @@ class Counting:
         return [(row, column) for row, column in np.argwhere(self._countable(raster)).tolist()]
 
     def _field(self, centre: Sequence[int], cells: list[tuple[int, int]]) -> CountField:
-        squares = [shapely.box(column, row, column + 1, row + 1) for row, column in cells]
-        outline: BaseGeometry = shapely.union_all(squares).simplify(0)
+        # Cells come row by row, and a few runs of them unite far faster than all would.
+        rows, columns = np.transpose(cells)
+        starts = np.flatnonzero(np.r_[True, (np.diff(rows) != 0) | (np.diff(columns) != 1)])
+        ends = np.r_[starts[1:], len(cells)] - 1
+        runs = shapely.box(columns[starts], rows[starts], columns[ends] + 1, rows[starts] + 1)
+        outline: BaseGeometry = shapely.union_all(runs).simplify(0)
         scaled = shapely.transform(outline, lambda points: points * self._cell)
         scaled = shapely.clip_by_rect(scaled, 0, 0, self.slide.width, self.slide.height)
         middle = Centre(*((each + 0.5) * self._cell for each in reversed(centre)))

@@ -13,6 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
 from coverslip.errors import Refusal
+from coverslip.rows import insert_rows
 
 COPY = "copy"
 ROWS_AT_ONCE = 2000
@@ -59,14 +60,18 @@ def copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
     """All or nothing, into empty tables that have had the same migrations."""
     state = MigrationExecutor(source).loader.project_state(list(applied_steps(source)))
     models = state.apps.get_models(include_auto_created=True)
+    target = connections[target.alias]  # Not its proxy, which every value would go through.
     with transaction.atomic(target.alias), target.cursor() as cursor:
         for model in models:
             fields = model._meta.concrete_fields
-            for field in fields:  # Or every row would get the time of the copy.
-                field.auto_now = field.auto_now_add = False  # type: ignore[attr-defined]
-            rows = model._base_manager.using(source.alias).iterator(ROWS_AT_ONCE)
-            while batch := list(islice(rows, ROWS_AT_ONCE)):
-                model._base_manager.using(target.alias).bulk_create(batch)
+            rows = model._base_manager.using(source.alias).order_by()
+            stored = rows.values_list(*(field.attname for field in fields)).iterator(ROWS_AT_ONCE)
+            while batch := list(islice(stored, ROWS_AT_ONCE)):
+                values = [
+                    [f.get_db_prep_save(v, target) for f, v in zip(fields, row, strict=True)]
+                    for row in batch
+                ]
+                insert_rows(target, model._meta.db_table, fields, values)
         for statement in target.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
 
