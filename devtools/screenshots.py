@@ -30,6 +30,7 @@ def shots(scene: Scene) -> dict[str, list[str]]:
         "evaluation": [f"{evaluations}/{scene.other_evaluation}"],
         "review": [f"/review/{scene.other_evaluation}", "button Previous"],
         "jobs": ["/jobs"],
+        "audit": [f"{project}/members/audit"],
     }
 
 
@@ -50,6 +51,8 @@ def photograph(url: str, scene: Scene) -> None:
                 take_step(page, step)
                 page.wait_for_timeout(2000)  # The view glides, and a figure's context comes late.
             save_small(page.screenshot(), FOLDER / f"{name}.webp")
+        page.goto("/api/docs/", wait_until="networkidle")
+        save_small(page.screenshot(), FOLDER / "api.webp")
 
 
 if __name__ == "__main__":

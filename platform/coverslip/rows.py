@@ -9,7 +9,7 @@ def insert_rows(
     database: BaseDatabaseWrapper,
     table: str,
     fields: Sequence["Field[Any, Any]"],
-    rows: Sequence[Sequence[object]],
+    rows: Sequence[Sequence[Any]],
 ) -> None:
     """Values as the database takes them. bulk_create spends far longer building its statement."""
     columns = ", ".join(database.ops.quote_name(str(field.column)) for field in fields)

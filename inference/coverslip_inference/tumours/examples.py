@@ -10,8 +10,8 @@ from coverslip.slides.models import Slide
 from coverslip.slides.reading.reader import SlideReader
 from coverslip.slides.tile_cache import root as tile_cache_root
 from coverslip_inference.dcis.examples import Example
-from coverslip_inference.tiling.grid import Mask, TileGrid
-from coverslip_inference.tiling.tissue import TissueRule, tiles_inside, tissue_tiles
+from coverslip_inference.tiling.grid import Mask, TileGrid, TissueRule
+from coverslip_inference.tiling.tissue import tiles_inside, tissue_tiles
 from coverslip_inference.tumours.snapshots import TumourEntry
 
 

@@ -60,12 +60,22 @@ export function JobRow({ job, onOpen }: { job: Job; onOpen(): void }) {
       <Table.Td>
         <Group gap={4} justify="flex-end" wrap="nowrap">
           {isUnfinished(job) && job.may_cancel && (
-            <Button size="compact-sm" variant="subtle" loading={cancel.isPending} onClick={() => cancel.mutate(job.id)}>
+            <Button
+              size="compact-sm"
+              variant="subtle"
+              loading={cancel.isPending}
+              onClick={() => cancel.mutate(job.id)}
+            >
               Cancel
             </Button>
           )}
           {job.may_retry && (
-            <Button size="compact-sm" variant="subtle" loading={retry.isPending} onClick={() => retry.mutate()}>
+            <Button
+              size="compact-sm"
+              variant="subtle"
+              loading={retry.isPending}
+              onClick={() => retry.mutate()}
+            >
               Try again
             </Button>
           )}

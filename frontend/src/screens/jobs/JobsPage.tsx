@@ -104,7 +104,12 @@ export function JobsPage() {
             }
           </Loaded>
           {jobs.hasNextPage && (
-            <Button variant="default" mx="auto" loading={jobs.isFetchingNextPage} onClick={() => jobs.fetchNextPage()}>
+            <Button
+              variant="default"
+              mx="auto"
+              loading={jobs.isFetchingNextPage}
+              onClick={() => jobs.fetchNextPage()}
+            >
               Show older jobs
             </Button>
           )}
