@@ -16,6 +16,7 @@ from benchmarks.shapes import write_outlines
 from coverslip.synthetic.svs import write_svs
 from coverslip.synthetic.tissue import draw_tissue
 from devtools.browser import chromium, context_of
+from devtools.scene import COUNT_REQUESTS
 from devtools.server import Server
 
 USUAL = 100  # slides; all else is in proportion
@@ -27,14 +28,10 @@ PROJECT = "--project", "#1"
 UNTIL_SETTLED = """async () => {
   const busy = "[aria-label=Loading], [aria-busy=true]";
   for (let since = null; ; await new Promise(requestAnimationFrame)) {
-    if (fetching || !document.querySelector("h1") || document.querySelector(busy)) since = null;
+    const isBusy = requestsUnderWay || document.querySelector(busy);
+    if (isBusy || !document.querySelector("h1")) since = null;
     else if (performance.now() - (since ??= performance.now()) > 300) return since / 1000;
   }
-}"""
-COUNT_FETCHES = """{
-  const plain = fetch;
-  window.fetching = 0;
-  window.fetch = (...all) => (fetching++, plain(...all).finally(() => fetching--));
 }"""
 
 Times = dict[tuple[str, str], list[float]]
@@ -190,7 +187,7 @@ class Tour:
         in_project = (f"/projects/1{rest}" for rest in (*tabs, *evaluations, "/labels", "/members"))
         with chromium() as browser:
             page = context_of(browser, self.server.url, self.owner).new_page()
-            page.add_init_script(COUNT_FETCHES)
+            page.add_init_script(COUNT_REQUESTS)
 
             def opening(path: str) -> float:
                 page.goto(path, wait_until="commit")

@@ -51,7 +51,8 @@ def photograph(url: str, scene: Scene) -> None:
                 take_step(page, step)
                 page.wait_for_timeout(2000)  # The view glides, and a figure's context comes late.
             save_small(page.screenshot(), FOLDER / f"{name}.webp")
-        page.goto("/api/docs/", wait_until="networkidle")
+        page.goto("/api/docs/")
+        page.wait_for_selector(".opblock-tag")
         save_small(page.screenshot(), FOLDER / "api.webp")
 
 
