@@ -36,6 +36,10 @@ def test_a_folder_with_a_table_and_a_bad_file(team):
     page = open_list(team)
     choose(page, "Slide folder", folder)
     dialog = page.get_by_role("dialog", name="Labels from labels.csv")
+    dialog.wait_for()
+    for tab in ("People", "Slides"):  # The table outlasts a look at another screen.
+        page.get_by_role("link", name=tab, include_hidden=True).first.dispatch_event("click")
+        expect(dialog).to_have_count(int(tab == "Slides"))
     dialog.get_by_label("Column for diagnosis").select_option("Dx")
     expect(dialog).to_contain_text("2 slides matched, 2 changes")
     expect(dialog).to_contain_text("line 4: 'absent' is missing")

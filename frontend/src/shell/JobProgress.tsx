@@ -49,7 +49,11 @@ export function JobProgress({ job }: { job: Api["JobStatus"] | undefined }) {
           Cancel
         </Button>
       </Group>
-      <Progress value={job.progress * 100} transitionDuration={500} aria-label={job.title} />
+      <Progress
+        value={Math.round(job.progress * 100)}
+        transitionDuration={500}
+        aria-label={job.title}
+      />
     </Stack>
   );
 }

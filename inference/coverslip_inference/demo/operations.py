@@ -17,4 +17,4 @@ def start_demo(user: User) -> Job:
     names = (NAME if number == 1 else f"{NAME} {number}" for number in count(1))
     name = next(name for name in names if name not in taken)
     project = create_project(user, name, is_synthetic=True)
-    return submit(user, project.pk, "demo", title="Fill the demo project", queue=Queue.SHORT)
+    return submit(user, project.pk, "demo", title="Fill the demo project", queue=Queue.BATCH)

@@ -23,7 +23,7 @@ function Outcome({ job }: { job: Job }) {
     return (
       <>
         {job.message}
-        <Progress value={job.progress * 100} mt={4} aria-label={job.title} />
+        <Progress value={Math.round(job.progress * 100)} mt={4} aria-label={job.title} />
       </>
     );
   }

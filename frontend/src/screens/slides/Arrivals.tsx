@@ -17,21 +17,22 @@ interface IngestResult {
 }
 
 /** The jobs that bring slides in, newest first. The list is fetched again when one ends. */
-export function useArrivals(uploader: Uploader): Api["JobStatus"][] | undefined {
+export function useArrivals(uploader: Uploader) {
   const project = useProject();
   useSignal(uploader.changed);
-  const jobs = useQuery({
+  const { data: all, error } = useQuery({
     queryKey: ["jobs", project.id, uploader.jobId],
     queryFn: () => data(api.GET("/api/projects/{project_id}/jobs/", inProject(project.id))),
     refetchInterval: ({ state }) => whileRunning(state.data ?? []),
-  }).data?.filter((job) => ["ingest", "demo"].includes(job.kind));
+  });
+  const jobs = all?.filter((job) => ["ingest", "demo"].includes(job.kind));
   const lastEnded = jobs?.find((job) => !isUnfinished(job))?.id;
   useEffect(() => {
     for (const key of lastEnded ? ["slides", "slide", "slide-summary"] : []) {
       void queryClient.invalidateQueries({ queryKey: [key] }, { cancelRefetch: false });
     }
   }, [lastEnded]);
-  return jobs;
+  return { jobs, error };
 }
 
 const megabytes = (bytes: number) => `${Math.round(bytes / 1e6).toLocaleString("en")} MB`;

@@ -4,7 +4,7 @@ import { useQuery } from "@tanstack/react-query";
 import { useRef, useState } from "react";
 import { useSearchParams } from "react-router";
 import { complain, isUnfinished, membersQuery, summaryQuery } from "../../api/queries";
-import { Empty } from "../../shell/states";
+import { Empty, Problem } from "../../shell/states";
 import { count } from "../../shell/words";
 import { useAccount } from "../account/account";
 import { hasRole, useProject } from "../projects/roles";
@@ -31,11 +31,10 @@ export function SlidesPage() {
   const isEmpty = found !== undefined && found.count + found.binned === 0;
   const members = useQuery(membersQuery(project.id)).data ?? [];
   const uploader = uploaderOf(project.id, useAccount().user.id);
-  const jobs = useArrivals(uploader);
-  const isArriving = Boolean(uploader.progress) || (jobs?.some(isUnfinished) ?? true);
+  const { jobs, error } = useArrivals(uploader);
+  const isArriving = Boolean(uploader.progress) || (jobs?.some(isUnfinished) ?? !error);
   const [isAdding, setAdding] = useState(false);
-  // A table that comes with slides waits until they are there to be matched.
-  const [tables, setTables] = useState<{ file: File; waits: boolean }[]>([]);
+  const { tables } = uploader;
   const resetTableButton = useRef<() => void>(null);
 
   const take = (files: File[], mpp: number | null) => {
@@ -47,10 +46,10 @@ export function SlidesPage() {
         slides.map((file) => ({ file, path: pathOf(file) })),
         mpp,
       );
-    setTables(files.filter(isTable).map((file) => ({ file, waits: slides.length > 0 })));
+    uploader.setTables(files.filter(isTable).map((file) => ({ file, waits: slides.length > 0 })));
   };
   const takeTable = (file: File | null) => {
-    setTables(file ? [{ file, waits: false }] : []);
+    uploader.setTables(file ? [{ file, waits: false }] : []);
     resetTableButton.current?.();
   };
   const setFilter = (name: string, value: string) => {
@@ -66,6 +65,10 @@ export function SlidesPage() {
   return (
     <Stack>
       <Arrivals uploader={uploader} jobs={jobs ?? []} />
+      <Problem error={error} />
+      {table?.waits && isArriving && (
+        <Text size="sm">{table.file.name} waits for the slides. You will then see its labels.</Text>
+      )}
       {isEmpty && !isArriving && (
         <Empty title="No slides yet" action={addButton}>
           {isOwner
@@ -120,7 +123,7 @@ export function SlidesPage() {
         <LabelsTable
           key={tables.length}
           table={table.file}
-          onClose={() => setTables(tables.slice(1))}
+          onClose={() => uploader.setTables(tables.slice(1))}
         />
       )}
     </Stack>

@@ -25,6 +25,8 @@ export class Uploader {
   } | null = null;
   problems: string[] = [];
   jobId: number | null = null;
+  /** Labels tables. One that comes with slides waits until they are there to be matched. */
+  tables: { file: File; waits: boolean }[] = [];
   private stopping = new AbortController();
   private storagePrefix: string;
 
@@ -33,7 +35,14 @@ export class Uploader {
     userId: number,
   ) {
     this.storagePrefix = `coverslip/${userId}/${projectId}/`;
-    addEventListener("beforeunload", (event) => this.progress && event.preventDefault());
+    addEventListener("beforeunload", (event) => {
+      if (this.progress || this.tables.some((table) => table.waits)) event.preventDefault();
+    });
+  }
+
+  setTables(tables: Uploader["tables"]): void {
+    this.tables = tables;
+    this.changed.emit();
   }
 
   /** The files that were begun in this browser and never became slides. */

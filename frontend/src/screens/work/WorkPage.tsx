@@ -23,7 +23,7 @@ const PAGE = 100;
 const LISTS = {
   mine: [
     "To outline",
-    "No slide is waiting for you. Open any slide and draw, or ask an owner to give you some.",
+    "No slide is waiting for you. Open any slide and draw. Owners give slides out on the Slides tab.",
   ],
   "to-verify": ["To verify", "No slide is waiting for your verification."],
   draft: [STATES.draft.title, "Nobody is in the middle of a slide."],
