@@ -74,7 +74,7 @@ class FeatureWriter:
     STATE = ("geometry", "label", "details", "version")
 
     def __init__(self, project_id: int) -> None:
-        self._labels = Label.objects.filter(project_id=project_id).in_bulk()
+        self._labels = cache(lambda: Label.objects.filter(project_id=project_id).in_bulk())
         self._name_of = cache(lambda user_id: User.objects.get(pk=user_id).name)
         self._shared_properties = cache(self._properties)
 
@@ -87,7 +87,7 @@ class FeatureWriter:
         origin: str,
         is_verified: bool,
     ) -> orjson.Fragment:
-        label = self._labels.get(label_id)
+        label = self._labels().get(label_id)
         properties = feature_properties(_annotation(shapely.Point(), label, details))
         own = {"version": version, "origin": origin, "verified": is_verified}
         own["author"] = self._name_of(author_id)

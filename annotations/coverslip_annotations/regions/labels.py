@@ -157,11 +157,12 @@ class LabelBook:
     """Finds labels whatever their letter case, and adds the ones that are new."""
 
     def __init__(self, project_id: int) -> None:
-        protocol_of(project_id)
+        labels = Label.objects.filter(project_id=project_id).only("name")
+        if not labels:
+            protocol_of(project_id)
+            labels = labels.all()
         self._project_id = project_id
-        self._known = {
-            fold(each.name): each for each in Label.objects.filter(project_id=project_id)
-        }
+        self._known = {fold(each.name): each for each in labels}
         self.added: list[Label] = []
 
     def id_of(self, name: str | None, colour: str | None = None) -> int | None:

@@ -13,8 +13,10 @@ def sheet_of(slide: Slide) -> Sheet:
 
 
 def locked_sheet(slide: Slide) -> Sheet:
-    Sheet.objects.get_or_create(slide=slide)
-    return Sheet.objects.select_for_update().get(slide=slide)
+    """Within a transaction, which has the database to itself."""
+    sheet, _ = Sheet.objects.get_or_create(slide=slide)
+    sheet.slide = slide
+    return sheet
 
 
 def may_verify(user: User, sheet: Sheet) -> bool:

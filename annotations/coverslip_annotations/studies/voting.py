@@ -39,17 +39,11 @@ def is_open(reading: Reading) -> bool:
     return reading.study.state == Study.State.OPEN
 
 
-def _locked_reading(user: User, reading_id: UUID) -> Reading:
-    """Locks the study, so that no vote can slip in while it closes."""
-    Study.objects.select_for_update().get(pk=blinding.own_reading(user, reading_id).study_id)
-    return blinding.own_reading(user, reading_id)
-
-
 @transaction.atomic
 def cast_votes(user: User, reading_id: UUID, ballots: Sequence[Ballot]) -> None:
     if len(ballots) > MAX_BALLOTS:
         raise BadInput(f"Send at most {MAX_BALLOTS} votes at a time.")
-    reading = _locked_reading(user, reading_id)
+    reading = blinding.own_reading(user, reading_id)
     own = Vote.objects.filter(reading=reading, position__in={each.position for each in ballots})
     known = list(own.order_by("version").values_list("pk", "position", "version", "answer"))
     received = {pk for pk, *_ in known}
@@ -104,7 +98,7 @@ def _check(reading: Reading, ballot: Ballot, version: int, codes: dict[str, int 
 
 @transaction.atomic
 def submit_reading(user: User, reading_id: UUID) -> None:
-    reading = _locked_reading(user, reading_id)
+    reading = blinding.own_reading(user, reading_id)
     if reading.submitted_at:
         return
     if not is_open(reading):

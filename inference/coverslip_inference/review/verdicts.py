@@ -141,11 +141,6 @@ def _proposed_label(evaluation: Evaluation, item: Item, given: str) -> str:
     return label
 
 
-def _lock(slide_id: int) -> None:
-    """A slide's verdicts and corrections take turns."""
-    Slide.objects.select_for_update().only("pk").get(pk=slide_id)
-
-
 def _follow(verified: Correction, other: Correction) -> None:
     """A verified correction settles every other proposal for its item."""
     other.state = State.VERIFIED if other.label == verified.label else State.REJECTED
@@ -158,7 +153,6 @@ def give_verdict(user: User, evaluation_id: int, new: NewVerdict) -> None:
     evaluation = finished_evaluation(user, evaluation_id, Role.REVIEWER)
     item = queues.item_of(evaluation, new.key)
     slide = queues.slide_of(item)
-    _lock(slide.pk)
     if Verdict.objects.filter(uid=new.id).exists():
         return
     of_item = evaluation.verdicts.filter(key=item.key)
@@ -214,9 +208,7 @@ def may_decide(user: User, correction: Correction) -> bool:
 @transaction.atomic
 def decide(user: User, correction_id: int, *, is_right: bool) -> None:
     rows = Correction.objects.all()
-    found = fetch(user, rows, correction_id, Role.REVIEWER, via="verdict__slide__project_id")
-    _lock(found.verdict.slide_id)
-    correction = rows.get(pk=correction_id)
+    correction = fetch(user, rows, correction_id, Role.REVIEWER, via="verdict__slide__project_id")
     if correction.state != State.PROPOSED:
         raise Conflict(f"The correction is {correction.state} already.")
     if not may_decide(user, correction):

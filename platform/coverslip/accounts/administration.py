@@ -23,7 +23,7 @@ def people(admin: User) -> QuerySet[User]:
 
 
 def _locked(admin: User, user_id: int) -> User:
-    person = people(admin).select_for_update(no_key=True).filter(pk=user_id).first()
+    person = people(admin).filter(pk=user_id).first()
     if person is None:
         raise NotFound("There is no such user.")
     return person

@@ -109,7 +109,6 @@ def change_password(user: User, current: str, new: str) -> None:
 
 @transaction.atomic
 def issue_token(user: User, name: str = "", *, by: str = "") -> str:
-    User.objects.select_for_update(no_key=True).get(pk=user.pk)  # One at a time finds a name.
     taken = list(user.tokens.values_list("name", flat=True))
     name = _checked_name(name or unused_name("Token", taken))
     if name in taken:

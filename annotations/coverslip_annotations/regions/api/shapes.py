@@ -67,6 +67,8 @@ class AnnotationsView(View):
         # The sequence is read first: a write in between then comes twice, never not at all.
         sheet, since = sheets.sheet_of(slide), self.query(Since).since
         is_whole = since is None or not sheet.reload_sequence <= since <= sheet.sequence
+        if since == sheet.sequence:  # Every open viewer asks this every two seconds.
+            return _json(ShapeCollection("FeatureCollection", [], since, False, {}))
         shapes = Shape.objects.published().filter(slide=slide)
         changed = shapes if is_whole else shapes.filter(sequence__gt=since)
         gone = changed.filter(is_deleted=True).values_list("uid", "version")
