@@ -50,7 +50,7 @@ def test_the_loop_without_a_server(server, cohort, tmp_path):
     quick = ["--set", "encoder=small", "--set", "max_epochs=2"]
     assert server.json("train", "ws-x10", "--project", "P", "--name", "M", *quick)["name"] == "M"
     result = server.json("evaluate", "M", "--project", "P", "--split", "test")
-    assert [slide["name"] for slide in sorted(result["slides"], key=str)] == ["4.svs", "5.svs"]
+    assert sorted(slide["name"] for slide in result["slides"]) == ["4.svs", "5.svs"]
 
     Image.fromarray(np.full((600, 600, 3), 242, np.uint8)).save(tmp_path / "glass.png")
     (tmp_path / "notes.svs").write_text("not a slide")
@@ -96,6 +96,7 @@ def test_serve_is_safe_by_default_and_ctrl_c_stops_all_of_it(server):
     assert server.process.returncode == 0
 
 
+@pytest.mark.once
 def test_training_in_a_worker_outlives_a_restart(server, cohort):
     add_cohort(server, cohort)
     api = Api(server.url, server.json("users", "add", "script", "--admin")["token"])

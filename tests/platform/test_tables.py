@@ -89,7 +89,7 @@ def test_a_preview_shows_changes_and_unmatched_rows_and_changes_nothing(lab):
 def test_a_name_that_fits_two_slides_labels_neither(lab, slides, typed, exact):
     add_rows(lab, *slides)
     (problem,) = label(lab, f"file,site\n{typed},Leeds\n{exact},York".encode())["problems"]
-    assert problem == f"t, line 2: '{typed}' could be {slides[0]} or {slides[1]}."
+    assert problem == f"t, line 2: '{typed}' could be {min(slides)} or {max(slides)}."
     assert labels("site") == [("",), ("York",)]
 
 

@@ -136,7 +136,7 @@ TABLE = [
     Row(OWNER,     "POST projects/{project}/invitations/", {"role": "owner"}),
 
     Row(VIEWER,    "GET projects/{project}/jobs/"),
-    Row(SIGNED_IN, "GET jobs/", {"state": "done", "before": 9999}),
+    Row(SIGNED_IN, "GET jobs/", {"state": "done", "before": 10**9}),
     Row(SIGNED_IN, "GET queues/"),
     Row(VIEWER,    "GET jobs/{job}/"),
     Row(VIEWER,    "GET jobs/{job}/log/"),

@@ -49,7 +49,8 @@ class SlideMatcher:
             if len(slides) == 1:
                 return slides[0]
             if slides:
-                shown = " or ".join("/".join(_parts(f"{s.folder}/{s.name}")) for s in slides[:3])
+                paths = sorted("/".join(_parts(f"{s.folder}/{s.name}")) for s in slides)
+                shown = " or ".join(paths[:3])
                 raise BadInput(f"'{typed}' could be {shown}.")
         raise BadInput(f"'{typed}' is missing: the project has no slide of that name.")
 
